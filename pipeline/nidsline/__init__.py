@@ -1,0 +1,1 @@
+"""From network traffic records to an honestly scored intrusion detector."""

@@ -1,0 +1,82 @@
+"""What every detector offers: fit, predict_proba, save and load, on encoded rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+
+Settings = TypeVar("Settings")
+
+
+@dataclass(frozen=True)
+class Task:
+    """The shape of the problem. Class 0 is always Benign."""
+
+    features: tuple[str, ...]
+    classes: tuple[str, ...]
+    format: str = ""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Encoded rows in file order. The arrays may be read-only memory maps."""
+
+    x: np.ndarray  # (rows, features) float32, all finite
+    y: np.ndarray  # (rows,) int64 indices into Task.classes; -1 for a class that training lacks
+    starts: tuple[int, ...] = (0,)  # the first row of each unbroken capture
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a fit went."""
+
+    device: str = "cpu"
+    history: list[dict[str, float]] = field(default_factory=list)  # epoch, train_loss, validation_loss
+    notes: list[str] = field(default_factory=list)  # caveats that belong beside the scores
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """A detector's answer for a run of rows."""
+
+    probabilities: np.ndarray  # (rows, classes)
+    labels: np.ndarray  # (rows,) indices into Task.classes
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # more to say about each row
+
+
+# Takes the next rows of one capture, and their true classes if they are known.
+Stream = Callable[[np.ndarray, np.ndarray | None], Verdicts]
+
+
+class Detector(ABC, Generic[Settings]):
+    def __init__(self, settings: Settings, task: Task) -> None:
+        self.settings = settings
+        self.task = task
+
+    @abstractmethod
+    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+        """Learn from `train`. A fit that was killed resumes from the `checkpoints` folder."""
+
+    @abstractmethod
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        """Class probabilities, (rows, classes)."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write what was learned, without pickle."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> None:
+        """Restore what `save` wrote."""
+
+    def stream(self) -> Stream:
+        """Start on a capture. The verdicts do not depend on how it is cut into calls."""
+
+        def judge(x: np.ndarray, truth: np.ndarray | None) -> Verdicts:
+            probabilities = self.predict_proba(x)
+            return Verdicts(probabilities, probabilities.argmax(axis=1))
+
+        return judge
