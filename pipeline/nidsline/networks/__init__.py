@@ -1,0 +1,1 @@
+"""One torch module per paper, the layers that they share, and the losses."""

@@ -1,0 +1,1 @@
+"""The one training loop, with its batches, checkpoints and choice of device."""

@@ -1,0 +1,28 @@
+"""Where a network runs, and in which precision."""
+
+import torch
+
+from nidsline.errors import UserError
+
+
+def choose_device(name: str) -> torch.device:
+    """The device that a `device` setting names: auto, cpu or cuda."""
+    if name not in ("auto", "cpu", "cuda"):
+        raise UserError(f"There is no device {name!r}. Choose auto, cpu or cuda.")
+    if name != "cpu" and torch.cuda.is_available():
+        return torch.device("cuda")
+    if name == "cuda":
+        raise UserError("device is cuda, but PyTorch finds no GPU here. Set device to auto or cpu.")
+    return torch.device("cpu")
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+
+
+def autocast(device: torch.device, bfloat16: bool) -> torch.autocast:
+    """Mixed precision if it is both wanted and native."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=bfloat16 and has_bfloat16(device))
