@@ -1,0 +1,88 @@
+"""Class-weighted gradient-boosted trees, by XGBoost."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import xgboost
+
+from nidsline.detectors.base import Detector, Examples, Run
+from nidsline.detectors.imbalance import class_weights
+from nidsline.detectors.settings import BoostedSettings
+from nidsline.errors import UserError
+
+TREES = "trees.ubj"
+
+
+class Boosted(Detector[BoostedSettings]):
+    booster: xgboost.Booster
+
+    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+        settings, classes = self.settings, len(self.task.classes)
+        device = _choose_device(settings.device)
+        weights = class_weights(train.y, classes, settings.balance).astype(np.float32)
+        training = xgboost.QuantileDMatrix(train.x, train.y, weight=weights[train.y])
+        watched = [(training, "train_loss")]
+        known = validation.y >= 0
+        if known.any():
+            x, y = validation.x[known], validation.y[known]
+            watched.append(
+                (xgboost.QuantileDMatrix(x, y, weight=weights[y], ref=training), "validation_loss")
+            )
+        parameters = {
+            "max_depth": settings.depth,
+            "learning_rate": settings.learning_rate,
+            "colsample_bytree": settings.column_share,
+            "min_child_weight": 0.1,  # the default of 1 stops splitting before a rare class has a leaf
+            "seed": settings.seed,
+            "device": device,
+        }
+        softmax = {"objective": "multi:softprob", "num_class": classes}
+        patience = settings.patience if known.any() else None
+        curves: dict = {}
+        booster = xgboost.train(
+            parameters | ({"objective": "binary:logistic"} if classes == 2 else softmax),
+            training,
+            settings.rounds,
+            evals=watched,
+            evals_result=curves,
+            early_stopping_rounds=patience,
+            verbose_eval=False,
+        )
+        self.booster = booster[: booster.best_iteration + 1] if patience else booster
+        self.booster.set_param({"device": "cpu"})
+        losses = {name: next(iter(metrics.values())) for name, metrics in curves.items()}
+        history = [
+            {"epoch": index + 1} | {name: float(curve[index]) for name, curve in losses.items()}
+            for index in range(booster.num_boosted_rounds())
+        ]
+        return Run(device, history)
+
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        if not len(x):
+            return np.empty((0, len(self.task.classes)))
+        scores = self.booster.inplace_predict(x).astype(np.float64)
+        return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.booster.save_model(folder / TREES)
+
+    def load(self, folder: Path) -> None:
+        try:
+            self.booster = xgboost.Booster(model_file=folder / TREES)
+        except xgboost.core.XGBoostError as error:
+            raise UserError(f"{folder / TREES} is missing or damaged. Train the model again.") from error
+
+
+def _choose_device(name: str) -> str:
+    built_for_cuda = xgboost.build_info()["USE_CUDA"]
+    if name == "cpu" or (name == "auto" and not (built_for_cuda and shutil.which("nvidia-smi"))):
+        return "cpu"
+    # torch takes seconds to import, so it is asked only where a GPU is plausible.
+    from nidsline.training.device import choose_device
+
+    device = choose_device(name).type
+    if not built_for_cuda:
+        raise UserError("device is cuda, but this build of XGBoost has no GPU support. Set device to cpu.")
+    return device

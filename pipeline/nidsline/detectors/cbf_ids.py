@@ -1,0 +1,36 @@
+"""CBF-IDS, and the three networks that its paper compares it with."""
+
+from torch import nn
+
+from nidsline.detectors.base import Task
+from nidsline.detectors.network import NetworkDetector
+from nidsline.detectors.settings import BiLstmSettings, CbfIdsSettings, Cnn3Settings, DnnSettings
+from nidsline.networks.cbf_ids import CbfIds
+from nidsline.networks.layers import GridBiLstm, GridCnn, Head, Perceptron, Shape, grid_shape
+
+GRIDS = {"nsl-kdd": (11, 11), "kdd99": (11, 11), "unsw-nb15": (14, 14), "cicflowmeter": (13, 6)}
+
+
+def _grid(task: Task) -> Shape:
+    return grid_shape(len(task.features), GRIDS.get(task.format))
+
+
+class CbfIdsDetector(NetworkDetector[CbfIdsSettings]):
+    def build(self) -> nn.Module:
+        settings, classes = self.settings, len(self.task.classes)
+        return CbfIds(_grid(self.task), classes, settings.convolutions, settings.bilstm, settings.dropout)
+
+
+class Cnn3Detector(NetworkDetector[Cnn3Settings]):
+    def build(self) -> nn.Module:
+        return GridCnn(_grid(self.task), len(self.task.classes), widths=(32, 64, 128))
+
+
+class BiLstmDetector(NetworkDetector[BiLstmSettings]):
+    def build(self) -> nn.Module:
+        return nn.Sequential(GridBiLstm(_grid(self.task), 64, layers=2), Head(128, len(self.task.classes)))
+
+
+class DnnDetector(NetworkDetector[DnnSettings]):
+    def build(self) -> nn.Module:
+        return Perceptron(len(self.task.features), len(self.task.classes), widths=(30,) * 5)

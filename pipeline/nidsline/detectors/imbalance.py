@@ -1,0 +1,32 @@
+"""Weights, samples and folds that keep rare classes in view."""
+
+import numpy as np
+
+RARE_ROWS = 200
+
+
+def class_weights(y: np.ndarray, classes: int, balance: float) -> np.ndarray:
+    """(largest class / class size) ** balance, scaled so that the average row weighs 1."""
+    sizes = np.bincount(y, minlength=classes)
+    weights = (sizes.max() / np.maximum(sizes, 1)) ** balance
+    return weights * len(y) / (weights @ sizes)
+
+
+def stratified_sample(y: np.ndarray, rows: int | None, seed: int) -> np.ndarray:
+    """About `rows` sorted positions, classes in proportion, though none is cut to under RARE_ROWS."""
+    if rows is None or len(y) <= rows:
+        return np.arange(len(y))
+    random = np.random.default_rng(seed)
+    drawn = [
+        random.permutation(members)[: max(RARE_ROWS, len(members) * rows // len(y))]
+        for members in (np.flatnonzero(y == label) for label in np.unique(y))
+    ]
+    return np.sort(np.concatenate(drawn))
+
+
+def stratified_folds(y: np.ndarray, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The positions to fit on and to hold out, per fold. Each class is dealt evenly among the folds."""
+    shuffled = np.random.default_rng(seed).permutation(len(y))
+    fold_of = np.empty(len(y), np.int64)
+    fold_of[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % folds
+    return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]

@@ -1,0 +1,106 @@
+"""A torch network as a detector. A subclass only has to build the network."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from nidsline.detectors.base import Detector, Examples, Run
+from nidsline.detectors.imbalance import class_weights
+from nidsline.detectors.settings import NetworkSettings, TrainingSettings
+from nidsline.networks.losses import EqualizationLoss, FocalLoss
+from nidsline.training import loop
+from nidsline.training.batches import Rows
+from nidsline.training.checkpoint import History, discard_checkpoints
+from nidsline.training.device import choose_device
+from nidsline.training.inference import predict
+from nidsline.training.weights import load_weights, save_weights
+
+WEIGHTS = "weights.safetensors"
+
+Trained = TypeVar("Trained", bound=TrainingSettings)
+Classifying = TypeVar("Classifying", bound=NetworkSettings)
+
+
+class TorchDetector(Detector[Trained]):
+    """Seeds, places, saves and loads one network, whatever it is trained to do."""
+
+    network: nn.Module
+
+    @abstractmethod
+    def build(self) -> nn.Module:
+        """The untrained network."""
+
+    @abstractmethod
+    def learn(
+        self, train: Examples, validation: Examples, device: torch.device, checkpoints: Path | None
+    ) -> History:
+        """Train `self.network`."""
+
+    def notes(self) -> list[str]:
+        return []
+
+    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+        device = choose_device(self.settings.device)
+        torch.manual_seed(self.settings.seed)
+        self.network = self.build()
+        history = self.learn(train, validation, device, checkpoints)
+        discard_checkpoints(checkpoints)
+        return Run(device.type, history, self.notes())
+
+    def save(self, folder: Path) -> None:
+        save_weights(self.network, folder / WEIGHTS)
+
+    def load(self, folder: Path) -> None:
+        self.network = self.build()
+        load_weights(self.network, folder / WEIGHTS)
+        # `cuda` says where to train. The model must still score on a machine without a GPU.
+        loop.place(self.network, choose_device("cpu" if self.settings.device == "cpu" else "auto"))
+
+    def plan(self) -> loop.Plan:
+        settings = self.settings
+        return loop.Plan(
+            name=settings.model,
+            epochs=settings.epochs,
+            batch_size=settings.batch_size,
+            learning_rate=settings.learning_rate,
+            one_cycle=settings.schedule == "one-cycle",
+            weight_decay=settings.weight_decay,
+            clip=settings.clip,
+            patience=settings.patience,
+            bfloat16=settings.precision == "auto",
+            seed=settings.seed,
+            identity=f"{settings!r}{self.task}",
+        )
+
+
+class NetworkDetector(TorchDetector[Classifying]):
+    """A network that maps rows to logits, under any of the four losses."""
+
+    def learn(
+        self, train: Examples, validation: Examples, device: torch.device, checkpoints: Path | None
+    ) -> History:
+        rows = Rows(train.x, train.y, device), Rows(validation.x, validation.y, device)
+        return loop.train(self.network, self.loss(train.y), *rows, self.plan(), checkpoints)
+
+    def loss(self, y: np.ndarray) -> nn.Module:
+        settings, classes = self.settings, len(self.task.classes)
+        if settings.loss == "cross-entropy":
+            return nn.CrossEntropyLoss()
+        if settings.loss == "eqlv2":
+            return EqualizationLoss(classes)
+        if settings.loss == "balanced" or settings.focal_alpha == "per-class":
+            alpha = torch.from_numpy(class_weights(y, classes, settings.balance))
+        else:
+            alpha = torch.full((classes,), settings.focal_alpha)
+        return FocalLoss(alpha, settings.focal_gamma if settings.loss == "focal" else 0.0)
+
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        logits = predict(self.network, x, self.plan().bfloat16).astype(np.float64)
+        if self.settings.loss == "eqlv2":
+            logits = -np.logaddexp(0, -logits)  # log sigmoid: the softmax then divides sigmoids by their sum
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
