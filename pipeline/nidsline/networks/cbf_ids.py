@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from nidsline.networks.layers import BiLstm, Grid, Head, Shape
+from nidsline.networks.layers import BiLstm, Grid, Head, Shape, StepNorm
 
 KERNELS = (64, 128, 256)
 UNITS = 64
@@ -19,7 +19,8 @@ class CbfIds(nn.Module):
     ) -> None:
         super().__init__()
         self.grid = Grid(grid)
-        self.cnn = _cnn(KERNELS[:convolutions]) if convolutions else None
+        # The steps are the pooled positions or, without convolutions, the grid's rows.
+        self.steps = _Cnn(KERNELS[:convolutions]) if convolutions else nn.Flatten(1, 2)
         steps, width = grid
         if convolutions:
             steps, width = math.prod((side - convolutions) // 2 for side in grid), KERNELS[convolutions - 1]
@@ -28,15 +29,21 @@ class CbfIds(nn.Module):
         self.dense = Head(2 * UNITS if bilstm else steps * width, classes)
 
     def forward(self, x: Tensor) -> Tensor:
-        image = self.grid(x)  # (batch, 1, height, width)
-        # The steps are the pooled positions or, without convolutions, the grid's rows.
-        steps = image[:, 0] if self.cnn is None else self.cnn(image).flatten(2).transpose(1, 2)
+        steps = self.steps(self.grid(x))  # (batch, steps, width)
         return self.dense(self.dropout(self.summary(steps)))
 
 
-def _cnn(kernels: tuple[int, ...]) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for inputs, outputs in pairwise((1, *kernels)):
-        layers += [nn.Conv2d(inputs, outputs, 2), nn.ReLU(inplace=True)]
-    # ReLU and max pooling commute, and pooling first leaves a quarter of the work.
-    return nn.Sequential(*layers[:-1], nn.MaxPool2d(2), nn.ReLU(), nn.BatchNorm2d(kernels[-1]))
+class _Cnn(nn.Module):
+    """Section 3.3.1: convolutions with ReLU, max pooling and batch norm."""
+
+    def __init__(self, kernels: tuple[int, ...]) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for inputs, outputs in pairwise((1, *kernels)):
+            layers += [nn.Conv2d(inputs, outputs, 2), nn.ReLU(inplace=True)]
+        layers.insert(-1, nn.MaxPool2d(2))  # it commutes with the last ReLU, and saves most of its work
+        self.layers = nn.Sequential(*layers)
+        self.norm = StepNorm(kernels[-1])
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.norm(self.layers(image).flatten(2).transpose(1, 2))

@@ -77,3 +77,38 @@ class Perceptron(nn.Sequential):
     def __init__(self, features: int, outputs: int, widths: tuple[int, ...]) -> None:
         hidden = [layer for pair in pairwise((features, *widths)) for layer in (nn.Linear(*pair), nn.ReLU())]
         super().__init__(*hidden, Head(widths[-1], outputs))
+
+
+class StepNorm(nn.BatchNorm1d):
+    """Batch norm over (batch, steps, channels), which is several times faster than over channels first."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.flatten(0, 1)).view_as(input)
+
+
+class StepConv(nn.Conv2d):
+    """A 1-D convolution over (batch, steps, channels). As an image one pixel high, that is channels last."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
+        super().__init__(inputs, outputs, (1, kernel), padding=(0, kernel // 2))
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _steps(super().forward(_image(input)))
+
+
+class StepPool(nn.MaxPool2d):
+    """Max pooling over (batch, steps, channels). It rounds up, so no step is dropped and one always stays."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__((1, size), ceil_mode=True)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _steps(super().forward(_image(input)))
+
+
+def _image(steps: Tensor) -> Tensor:
+    return steps.unsqueeze(1).permute(0, 3, 1, 2)
+
+
+def _steps(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).squeeze(1)

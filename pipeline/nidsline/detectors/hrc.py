@@ -1,0 +1,190 @@
+"""HRC: choose features, learn to forecast the stream, and learn to name attacks."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from nidsline.detectors.base import Detector, Examples, Stream, Task
+from nidsline.detectors.boosted import Boosted
+from nidsline.detectors.hrc_stream import HrcStream, with_states
+from nidsline.detectors.imbalance import stratified_folds, stratified_sample
+from nidsline.detectors.network import NetworkDetector, TorchDetector
+from nidsline.detectors.settings import (
+    BoostedSettings,
+    ClassicalSettings,
+    HrcSettings,
+    NetworkSettings,
+    SvmSettings,
+)
+from nidsline.errors import UserError
+from nidsline.networks.hrc import Forecaster, attack_classifier
+from nidsline.training import loop
+from nidsline.training.batches import Windows
+from nidsline.training.checkpoint import History
+from nidsline.training.inference import predict
+
+SELECTED = "selected.json"
+SELECTION_ROWS = 100_000
+RECORD_ROWS = 200_000
+ATTACK_ROWS = 20_000
+SCORED_WINDOWS = 32
+
+
+class Hrc(TorchDetector[HrcSettings]):
+    selected: list[int]  # the columns that the forecaster and the attack classifier read
+
+    def __init__(self, settings: HrcSettings, task: Task) -> None:
+        super().__init__(settings, task)
+        self.width = min(settings.selected_features, len(task.features))
+        self.per_record = Boosted(
+            BoostedSettings(seed=settings.seed, device=settings.device, rounds=30, depth=6), task
+        )
+        self.classifier = _attack_detector(settings, Task(("",) * self.width, task.classes[1:]))
+
+    def build(self) -> nn.Module:
+        settings = self.settings
+        return Forecaster(settings.forecaster, self.width + 2, settings.look_back, settings.horizon)
+
+    def learn(
+        self, train: Examples, validation: Examples, device: torch.device, checkpoints: Path | None
+    ) -> History:
+        settings = self.settings
+        span = settings.look_back + settings.horizon
+        if np.diff([*train.starts, len(train.y)]).max() < span:
+            raise UserError(
+                f"hrc needs {span} training rows in one capture. Add rows, or lower look_back or horizon."
+            )
+        if not train.y.any():
+            raise UserError("hrc has no attack among its training rows. Use a split that gives it some.")
+        self.selected = self._select_features(train)
+        self.classifier.fit(self._attacks(train), self._attacks(validation))
+        self._fit_per_record(train, np.arange(len(train.y)))
+        if settings.true_labels:
+            states = train.y != 0, validation.y != 0
+        else:
+            validation_states = self.per_record.predict_proba(validation.x)[:, 0] < 0.5
+            states = self._out_of_fold_states(train), validation_states
+        return loop.train(
+            self.network,
+            nn.L1Loss(),
+            self._windows(train, states[0], device, settings.stride),
+            self._windows(validation, states[1], device, settings.horizon),
+            replace(self.plan(), name="hrc forecaster"),
+            checkpoints,
+        )
+
+    def notes(self) -> list[str]:
+        chosen = ", ".join(self.task.features[column] for column in self.selected)
+        notes = [f"The forecaster reads these features: {chosen}."]
+        if self.settings.true_labels:
+            notes.append(
+                "The forecaster reads the true labels of past rows, which no deployment has. "
+                "This model cannot score unlabelled files."
+            )
+        return notes
+
+    def stream(self) -> Stream:
+        def forecast(windows: np.ndarray) -> np.ndarray:
+            return predict(self.network, windows, self.plan().bfloat16, SCORED_WINDOWS)
+
+        return HrcStream(self.settings, self.selected, self.per_record, forecast, self.classifier)
+
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        """Takes `x` as one whole capture."""
+        return self.stream()(x, None).probabilities
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.per_record.save(folder / "per-record")
+        self.classifier.save(folder / "classifier")
+        (folder / SELECTED).write_text(json.dumps(self.selected))
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.per_record.load(folder / "per-record")
+        self.classifier.load(folder / "classifier")
+        try:
+            self.selected = json.loads((folder / SELECTED).read_text())
+        except (OSError, ValueError) as error:
+            raise UserError(f"{folder / SELECTED} is missing or damaged. Train the model again.") from error
+
+    def _select_features(self, train: Examples) -> list[int]:
+        """Section 2.2: the features that extra trees find most important."""
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        rows = stratified_sample(train.y, SELECTION_ROWS, self.settings.seed)
+        trees = ExtraTreesClassifier(50, random_state=self.settings.seed, n_jobs=-1)
+        importance = trees.fit(train.x[rows], train.y[rows]).feature_importances_
+        return np.argsort(-importance, kind="stable")[: self.width].tolist()
+
+    def _attacks(self, examples: Examples) -> Examples:
+        """The attack rows alone, with the selected features, and their classes counted from 0."""
+        rows = np.flatnonzero(examples.y > 0)
+        rows = rows[stratified_sample(examples.y[rows], ATTACK_ROWS, self.settings.seed)]
+        return Examples(examples.x[np.ix_(rows, self.selected)], examples.y[rows] - 1)
+
+    def _fit_per_record(self, train: Examples, rows: np.ndarray, model: Boosted | None = None) -> None:
+        rows = rows[stratified_sample(train.y[rows], RECORD_ROWS, self.settings.seed)]
+        no_rows = Examples(train.x[:0], train.y[:0])
+        (model or self.per_record).fit(Examples(train.x[rows], train.y[rows]), no_rows)
+
+    def _out_of_fold_states(self, train: Examples) -> np.ndarray:
+        """Whether each row looks like an attack, to a classifier that has not seen it."""
+        states = np.empty(len(train.y), bool)
+        model = Boosted(self.per_record.settings, self.task)
+        for seen, unseen in stratified_folds(train.y, self.settings.folds, self.settings.seed):
+            self._fit_per_record(train, seen, model)
+            for rows in np.split(unseen, range(RECORD_ROWS, len(unseen), RECORD_ROWS)):
+                states[rows] = model.predict_proba(train.x[rows])[:, 0] < 0.5
+        return states
+
+    def _windows(self, examples: Examples, states: np.ndarray, device: torch.device, stride: int) -> Windows:
+        features = examples.x[:, self.selected]
+        return Windows(
+            with_states(features, states),
+            with_states(features, examples.y != 0),
+            examples.starts,
+            device,
+            look_back=self.settings.look_back,
+            horizon=self.settings.horizon,
+            stride=stride,
+            limit=self.settings.max_windows,
+        )
+
+
+class _AttackNetwork(NetworkDetector[NetworkSettings]):
+    def build(self) -> nn.Module:
+        return attack_classifier(self.settings.model, len(self.task.features), len(self.task.classes))
+
+    def plan(self) -> loop.Plan:
+        return replace(super().plan(), name="hrc classifier")
+
+
+def _attack_detector(settings: HrcSettings, task: Task) -> Detector:
+    """One of the seven classifiers of Table 3."""
+    kind, seed = settings.classifier, settings.seed
+    if kind in ("logistic", "svc") or len(task.classes) == 1:  # one attack class leaves nothing to learn
+        from nidsline.detectors.classical import Logistic, Svm
+
+        if kind == "svc":
+            return Svm(SvmSettings(seed=seed), task)
+        return Logistic(ClassicalSettings(model=kind, seed=seed), task)
+    if kind == "xgboost":
+        return Boosted(BoostedSettings(seed=seed, device=settings.device), task)
+    return _AttackNetwork(
+        NetworkSettings(
+            model=kind,
+            seed=seed,
+            device=settings.device,
+            epochs=settings.classifier_epochs,
+            batch_size=128,
+            learning_rate=1e-2,
+            patience=None,  # a stream's validation rows often hold a single kind of attack
+            precision="float32",
+        ),
+        task,
+    )

@@ -1,0 +1,79 @@
+"""The networks that judge SPE-ACGAN: Yang, Xu, Xiao and Hu, Electronics 12(15):3323, 2023."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nidsline.networks.layers import Grid, Head, Shape, StepConv, StepPool
+
+
+class GoogLeNet(nn.Sequential):
+    """A stem and three Inception v1 blocks. It ends flat: in a grid of features, position is meaning."""
+
+    def __init__(self, grid: Shape, classes: int) -> None:
+        cells = math.prod(math.ceil(side / 4) for side in grid)
+        super().__init__(
+            Grid(grid),
+            _convolution(1, 32, 3),
+            nn.MaxPool2d(2, ceil_mode=True),
+            Inception(32, 64),
+            Inception(64, 128),
+            nn.MaxPool2d(2, ceil_mode=True),
+            Inception(128, 128),
+            nn.Flatten(),
+            nn.Dropout(0.4),
+            Head(cells * 128, classes),
+        )
+
+
+class Inception(nn.Module):
+    """Four branches side by side: 1 by 1, 3 by 3, 5 by 5 and pooling."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        eighth = outputs // 8
+        self.branches = nn.ModuleList(
+            [
+                _convolution(inputs, 2 * eighth, 1),
+                _convolution(inputs, 2 * eighth, 1) + _convolution(2 * eighth, 4 * eighth, 3),
+                _convolution(inputs, eighth, 1) + _convolution(eighth, eighth, 5),
+                nn.Sequential(nn.MaxPool2d(3, stride=1, padding=1)) + _convolution(inputs, eighth, 1),
+            ]
+        )
+
+    def forward(self, image: Tensor) -> Tensor:
+        return torch.cat([branch(image) for branch in self.branches], dim=1)
+
+
+def _convolution(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), nn.ReLU(inplace=True))
+
+
+class CnnWdLstm(nn.Module):
+    """Two blocks of 1-D convolution and pooling, read by a weight-dropped LSTM."""
+
+    def __init__(self, features: int, classes: int, weight_drop: float = 0.3) -> None:
+        super().__init__()
+        self.cnn = nn.Sequential(
+            StepConv(1, 32, 3), StepPool(2), nn.ReLU(), StepConv(32, 64, 3), StepPool(2), nn.ReLU()
+        )
+        self.lstm = WeightDroppedLstm(64, 64, weight_drop)
+        self.dense = Head(math.ceil(features / 4) * 64, classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.dense(self.lstm(self.cnn(x[:, :, None])).flatten(1))
+
+
+class WeightDroppedLstm(nn.Module):
+    """An LSTM with dropout on its hidden-to-hidden matrix: one mask for all steps of a batch."""
+
+    def __init__(self, inputs: int, units: int, weight_drop: float) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(inputs, units, batch_first=True)
+        self.weight_drop = weight_drop
+
+    def forward(self, steps: Tensor) -> Tensor:
+        dropped = functional.dropout(self.lstm.get_parameter("weight_hh_l0"), self.weight_drop, self.training)
+        return torch.func.functional_call(self.lstm, {"weight_hh_l0": dropped}, steps)[0]
