@@ -1,0 +1,3 @@
+from nidsline.cli import main
+
+main()

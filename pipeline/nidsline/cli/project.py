@@ -1,0 +1,31 @@
+"""Commands that make a project and run its stages."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    directory: Path,
+    empty: Annotated[bool, typer.Option("--empty", help="Start with no datasets or experiments.")] = False,
+) -> None:
+    """Make a git and DVC project."""
+    from nidsline.project.create import create
+
+    project = create(directory, empty)
+    print(f"Made {project.root}. In it, run: {'nids data add NAME PATH' if empty else 'dvc repro'}")
+
+
+@app.command(hidden=True)
+def stage(kind: str, name: Annotated[str, typer.Argument()] = "") -> None:
+    """Run one stage. dvc.yaml calls this."""
+    from nidsline.project.folder import Project
+
+    project = Project.find()
+    project.params()  # a mistake stops the stage before its imports
+    import_module(f"nidsline.stages.{kind}").run(project, name)

@@ -1,0 +1,54 @@
+"""Commands that put a model to work."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nidsline.errors import UserError
+from nidsline.terminal import say
+
+app = typer.Typer()
+
+ModelArgument = Annotated[str, typer.Argument(help="An experiment's name, or a model folder.")]
+
+
+@app.command()
+def score(
+    model: ModelArgument,
+    files: Annotated[list[Path], typer.Argument(help="Files or folders of traffic; - is standard input.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv, .jsonl or .parquet file.")
+    ] = None,
+    to: Annotated[
+        Literal["csv", "jsonl", "parquet"] | None, typer.Option(help="Overrides the suffix.")
+    ] = None,
+    alerts_only: Annotated[bool, typer.Option("--alerts-only", help="Leave out the other records.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Name the features behind each alert.")] = False,
+) -> None:
+    """Score traffic: one row for each record, in order."""
+    from nidsline.files import finished
+    from nidsline.model import outputs
+    from nidsline.model.scoring import Scorer
+    from nidsline.project.models import load_model
+    from nidsline.reading.sources import find
+
+    sources = [source for path in files for source in find(path)]
+    scorer = Scorer(load_model(model), sources, explain)
+    frames = (frame.filter("alert") for frame in scorer) if alerts_only else scorer
+    kind = to or outputs.SUFFIXES.get(output.suffix.lower() if output else "", "csv")
+    if output is None or str(output) == "-":
+        outputs.write(frames, sys.stdout.buffer, kind)
+    elif output.exists() and not output.is_file():  # a pipe or a device
+        with output.open("wb") as file:
+            outputs.write(frames, file, kind)
+    elif output.exists() and any(source.path and output.samefile(source.path) for source in sources):
+        raise UserError(f"{output} is one of the files to score. Choose another --output.")
+    else:
+        with finished(output.resolve()) as partial, partial.open("wb") as file:
+            outputs.write(frames, file, kind)
+    for line in (*scorer.warnings(), scorer.summary()):
+        say(line)
+    if scorer.errors and not scorer.labels:
+        raise UserError("No record could be read.")

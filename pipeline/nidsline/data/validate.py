@@ -1,0 +1,132 @@
+"""A Great Expectations suite per format, judging a profile of every row.
+
+Great Expectations has no Polars engine, and is hundreds of times slower on the rows themselves.
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from nidsline import formats
+from nidsline.data.profile import COUNTS, profile
+from nidsline.formats import Format
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`measure` is at most `limit` in every file and, where it concerns a column, in every column."""
+
+    measure: str
+    limit: float
+    expects: str
+    failure: str
+
+
+RULES = (
+    Rule("empty", 0, "The dataset has labelled rows", "there are no labelled rows{reason}. Name the label column with --label"),
+    Rule("absent", 0, "Every feature is present", "the feature {column} is missing. Restore it, or remove the file"),
+    Rule("rejected", 0.5, "At most half of a file's records are damaged", "{value:.0%} of the records are damaged{reason}. Mend or remove the file"),
+    Rule("unaccounted", 0, "The stored rows are those counted as kept", "{value:.0f} rows are unaccounted for. Clean it again with `dvc repro --force`"),
+    Rule("coded", 0.5, "Labels are names, not numbers", "the label column holds numbers. Check for shifted columns, or give the harmless one with --benign"),
+    Rule("misplaced", 0.05, "No column is shifted: categories are words, and no minimum exceeds its maximum", "{value:.0%} of {column} looks like another column's values. Check for shifted columns"),
+    Rule("out_of_range", 0.05, "At most 5% of a column is out of range", "{value:.0%} of {column} is outside {range}. Check for shifted or rescaled columns"),
+    Rule("missing", 0.5, "At most half of a column is empty, sparse columns aside", "{value:.0%} of {column} is empty. Restore it, or remove the file"),
+    Rule("infinite", 0.5, "At most half of a column is infinite, rates aside", "{value:.0%} of {column} is infinite. Restore it, or remove the file"),
+)  # fmt: skip
+
+
+def validate(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
+    """Judge the cleaned rows in `folder`. `failures` in the result is empty if they pass."""
+    format = formats.restore(summary)
+    counts = profile(folder / "rows", format)
+    facts = _dataset_facts(summary) + _file_facts(summary, counts) + _column_facts(format, counts)
+    checks, failures = [], []
+    for rule, broken in zip(RULES, _judge(format, facts), strict=True):
+        worst = max((fact.get(rule.measure, 0) for fact in facts), default=0)
+        checks.append({"expects": rule.expects, "limit": rule.limit, "worst": worst, "passed": not broken})
+        failures += [
+            f"{fact['file']}: {rule.failure.format(value=fact[rule.measure], **fact)}." for fact in broken
+        ]
+    oddities = counts.group_by("column", maintain_order=True).agg(pl.col(COUNTS).sum())
+    return {
+        "suite": format.name,
+        "checks": checks,
+        "failures": failures,
+        "oddities": oddities.filter(pl.sum_horizontal(COUNTS) > 0).to_dicts(),
+    }
+
+
+def _main_reason(rows: dict[str, Any]) -> str:
+    reasons = rows["rejected"]
+    return f" (mostly: {max(reasons, key=reasons.get)})" if reasons else ""
+
+
+def _dataset_facts(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    kept = summary["rows"]["kept"]
+    numbers = [label for label in summary["unknown_labels"] if label.lstrip("-").replace(".", "").isdigit()]
+    coded = sum(summary["labels"].get(label, 0) for label in numbers) * ("Benign" not in summary["labels"])
+    return [
+        {
+            "file": ", ".join(list(summary["files"])[:3]),
+            "empty": float(kept == 0),
+            "coded": coded / max(kept, 1),
+            "reason": _main_reason(summary["rows"]),
+        }
+    ]
+
+
+def _file_facts(summary: dict[str, Any], counts: pl.DataFrame) -> list[dict[str, Any]]:
+    stored = dict(counts.select("file", "rows").rows())
+    facts: list[dict[str, Any]] = []
+    for file, found in summary["files"].items():
+        rows = found["rows"]
+        rejected = sum(rows["rejected"].values())
+        records = rows["kept"] + rows["set_aside"].get("unlabelled", 0) + rejected
+        facts += [{"file": file, "column": column, "absent": 1} for column in found["missing"]]
+        facts.append(
+            {
+                "file": file,
+                "rejected": rejected / max(records, 1),
+                "unaccounted": abs(stored.get(file, 0) - rows["kept"]),
+                "reason": _main_reason(rows),
+            }
+        )
+    return facts
+
+
+def _column_facts(format: Format, counts: pl.DataFrame) -> list[dict[str, Any]]:
+    facts = counts.with_columns(pl.col(COUNTS) / pl.col("rows")).to_dicts()
+    for fact in facts:
+        column = format[fact["column"]]
+        fact["range"] = f"{column.low} to {'infinity' if column.high is None else column.high}"
+        if column.sparse:
+            fact["missing"] = fact["infinite"] = 0
+        if not column.numeric and not column.examples:  # its values may well be numbers
+            fact["misplaced"] = 0
+    return facts
+
+
+def _judge(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """For each rule, the facts that break it."""
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations as gx
+    import pandas as pd
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    expectations = [
+        gx.expectations.ExpectColumnValuesToBeBetween(column=r.measure, max_value=r.limit) for r in RULES
+    ]
+    table = pd.DataFrame(facts, columns=[rule.measure for rule in RULES], dtype=float)
+    asset = context.data_sources.add_pandas("profile").add_dataframe_asset("profile")
+    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
+    outcome = batch.validate(gx.ExpectationSuite(format.name, expectations), result_format="COMPLETE")
+    # A check that crashed has no list of unexpected rows, and so cannot pass for a clean one.
+    broken = {
+        r.expectation_config.kwargs["column"]: r.result["unexpected_index_list"] for r in outcome.results
+    }
+    return [[facts[at] for at in broken[rule.measure]] for rule in RULES]

@@ -1,0 +1,1 @@
+"""Metrics, intervals, drift and audits."""

@@ -1,0 +1,66 @@
+"""Everything that is said about one set of predictions."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nidsline.data.arrays import capture_starts, class_indices
+from nidsline.evaluation import metrics
+from nidsline.evaluation.forecast import forecast_scores
+from nidsline.evaluation.intervals import intervals
+from nidsline.formats import BENIGN, Format
+
+
+def indexed(predictions: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """`truth` and `label` as indices into the classes that occur in either, Benign first."""
+    classes = [BENIGN, *sorted({*predictions["truth"].unique(), *predictions["label"].unique()} - {BENIGN})]
+    return class_indices(predictions["truth"], classes), class_indices(predictions["label"], classes), classes
+
+
+def scores(predictions: pl.DataFrame) -> dict[str, Any]:
+    truth, labels, classes = indexed(predictions)
+    return metrics.scores(truth, labels, predictions["attack_score"].to_numpy(), classes)
+
+
+def details(predictions: pl.DataFrame, trained_attacks: Collection[str]) -> dict[str, Any]:
+    """The confusion matrix, intervals, curves, and how many rows of each attack type raised an alert."""
+    truth, labels, classes = indexed(predictions)
+    matrix = metrics.confusion(truth, labels, len(classes))
+    attacks = (
+        predictions.filter(pl.col("truth") != BENIGN)
+        .group_by("attack")
+        .agg(rows=pl.len(), alerts=(pl.col("label") != BENIGN).sum())
+        .with_columns(seen_in_training=pl.col("attack").is_in(list(trained_attacks)))
+    )
+    return {
+        "classes": classes,
+        "confusion": matrix.tolist(),
+        "intervals": intervals(matrix, classes),
+        "curve": metrics.curve(truth != 0, predictions["attack_score"].to_numpy()),
+        "attacks": attacks.sort("attack").to_dicts(),
+    }
+
+
+def forecasts(predictions: pl.DataFrame, format: Format, horizon: int) -> dict[str, Any]:
+    """A forecasting model's scores beside those of persistence."""
+    truth, labels, classes = indexed(predictions)
+    starts, observed = (
+        capture_starts(predictions["file"], format),
+        class_indices(predictions["observed_label"], classes),
+    )
+    return forecast_scores(truth, labels, predictions["forecasted"].to_numpy(), starts, horizon, observed)
+
+
+def spread(runs: Sequence[dict[str, Any]]) -> dict[str, dict[str, float | None]]:
+    """The mean and the sample standard deviation of each overall score."""
+    columns = {
+        name: [run[name] for run in runs if run[name] is not None] for name in runs[0] if name != "classes"
+    }
+    return {
+        "mean": {name: float(np.mean(values)) if values else None for name, values in columns.items()},
+        "std": {
+            name: float(np.std(values, ddof=1)) if values[1:] else None for name, values in columns.items()
+        },
+    }

@@ -1,0 +1,154 @@
+"""Scoring files: one output row per record, in order, whether or not the record can be read."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nidsline.detectors.base import Stream
+from nidsline.errors import UserError
+from nidsline.evaluation.drift import SAMPLED_ROWS
+from nidsline.formats import BENIGN
+from nidsline.model.trained import Model
+from nidsline.reading.layout import Hints
+from nidsline.reading.sources import Source, find
+from nidsline.reading.table import Table, tables
+from nidsline.splitting import features
+from nidsline.terminal import counted
+
+ROWS_AT_ONCE = 100_000
+FRONT = {
+    "file": pl.String,
+    "line": pl.Int64,
+    "label": pl.String,
+    "attack_score": pl.Float64,
+    "alert": pl.Boolean,
+}
+
+
+def sources_of(traffic: Any) -> list[Source]:
+    if isinstance(traffic, str | PathLike):
+        return find(Path(traffic))
+    frame = traffic.collect() if isinstance(traffic, pl.LazyFrame) else pl.DataFrame(traffic)
+    frame.write_parquet(content := io.BytesIO(), compression="lz4")
+    return [Source("frame", content=content.getvalue())]
+
+
+class Scorer:
+    """Iterate for the output frames, which all have the same columns. Then ask for the summary.
+
+    Every file is checked against the model before the first row is scored.
+    """
+
+    def __init__(self, model: Model, sources: Sequence[Source], explain: bool = False) -> None:
+        self.model = model
+        self.sources = sources
+        self.explain = explain
+        self.labels: Counter[str] = Counter()
+        self.errors: Counter[str] = Counter()
+        self.passed_over: list[str] = []
+        self._empty: Counter[str] = Counter()
+        self._random = np.random.default_rng(0)
+        self._lots = np.empty(0)  # the rows that drew the lowest lots are a uniform sample, for drift
+        self._sample = np.empty((0, len(model.encoder.outputs)), np.float32)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        hints = Hints(expected=self.model.format)
+        files = [source for source in self.sources if source.path or source.content is not None]
+        identifiers = [name for table in tables(files, hints, []) for name in self._check(table)]
+        schema, capture = None, None
+        for table in tables(self.sources, hints, self.passed_over):
+            identifiers += self._check(table)
+            if capture != (capture := table.format.capture(table.name)):
+                stream = self.model.detector.stream()
+            if schema is None:
+                schema = self._schema(identifiers)
+                yield pl.DataFrame(schema=schema)
+            for frame in table:
+                for rows in frame.iter_slices(ROWS_AT_ONCE):
+                    yield self._score(rows, table, stream).match_to_schema(
+                        schema, missing_columns="insert", extra_columns="ignore"
+                    )
+        if schema is None:
+            raise UserError("No traffic files were found. Check the path.")
+
+    def _schema(self, identifiers: list[str]) -> dict[str, Any]:
+        columns = ["model", *identifiers, *["evidence"] * self.explain]
+        return FRONT | dict.fromkeys(columns, pl.String) | self.model.more_columns() | {"error": pl.String}
+
+    def _check(self, table: Table) -> list[str]:
+        """Refuse a file that lacks the model's features. Returns its identifiers."""
+        model, format = self.model, table.format
+        have = features.available(table.layout, model.format)
+        if lacking := [name for name in model.encoder.inputs if name not in have]:
+            names = ", ".join(lacking[:12]) + f" and {len(lacking) - 12} more" * (len(lacking) > 12)
+            other = f" It is {format.title}, and the model was trained on {model.format.title}." * (not have)
+            raise UserError(f"{table.name} lacks features that the model needs: {names}.{other}")
+        return [name for name in format.names("identifier") if name in table.layout.positions]
+
+    def _score(self, frame: pl.DataFrame, table: Table, stream: Stream) -> pl.DataFrame:
+        model, damaged = self.model, frame["error"].drop_nulls()
+        self.errors.update(dict(damaged.value_counts().rows()))
+        sound = frame.filter(pl.col("error").is_null()) if len(damaged) else frame
+        carried = frame.select(
+            "file", "line", "error", *(n for n in table.format.names("identifier") if n in frame)
+        )
+        carried = carried.with_columns(model=pl.lit(model.id))
+        if sound.is_empty():
+            return carried
+        values = features.select(sound, table.format, model.format, model.encoder.inputs)
+        x = model.encoder.transform(values)
+        truth = None if sound["attack"].has_nulls() else np.where(sound["attack"] == BENIGN, 0, -1)
+        verdicts = model.judge(x, truth, stream).with_columns(alert=pl.col("label") != BENIGN)
+        if self.explain:
+            verdicts = verdicts.with_columns(evidence=model.evidence(x, values, verdicts["alert"].to_numpy()))
+        self._note(values, x, verdicts)
+        if len(damaged):
+            verdicts = verdicts.select(pl.all().gather(pl.lit(_places(frame["error"].is_null()))))
+        return carried.hstack(verdicts)
+
+    def _note(self, values: pl.DataFrame, x: np.ndarray, verdicts: pl.DataFrame) -> None:
+        self.labels.update(dict(verdicts["label"].value_counts().rows()))
+        self._empty.update(values.null_count().row(0, named=True))
+        lots = self._random.random(len(x))
+        drawn = lots < (self._lots[-1] if len(self._lots) == SAMPLED_ROWS else 1)
+        lots = np.r_[self._lots, lots[drawn]]
+        lowest = np.argsort(lots)[:SAMPLED_ROWS]
+        self._lots, self._sample = lots[lowest], np.r_[self._sample, x[drawn]][lowest]
+
+    def summary(self) -> str:
+        alerts = {label: count for label, count in self.labels.most_common() if label != BENIGN}
+        simulated = " (trained on simulated data)" * self.model.simulated
+        records = self.labels.total() + self.errors.total()
+        found = f"{sum(alerts.values()):,} alerts" + f" ({counted(alerts)})" * bool(alerts)
+        return (
+            f"{self.model.id}{simulated}: {records:,} records, {found}, {self.errors.total():,} unreadable."
+        )
+
+    def warnings(self) -> list[str]:
+        model = self.model
+        drifted = model.reference.drifted(self._sample, model.encoder.outputs)
+        empty = [
+            n
+            for n, count in self._empty.items()
+            if 2 * count > self.labels.total() and not model.format[n].sparse
+        ]
+        remarks = {
+            "Passed over": ", ".join(self.passed_over),
+            "Unreadable records": counted(dict(self.errors.most_common()), 5),
+            "Mostly empty, so filled with typical training values": ", ".join(empty),
+            f"The traffic has drifted from the training data, so trust these scores less. {len(drifted)} features moved, most of all": ", ".join(
+                list(drifted)[:5]
+            ),
+        }
+        return [f"{remark}: {found}." for remark, found in remarks.items() if found]
+
+
+def _places(sound: pl.Series) -> pl.Series:
+    """For each record, its place among the sound ones; null for the others."""
+    return (sound.cast(pl.Int64).cum_sum() - 1).set(~sound, None)

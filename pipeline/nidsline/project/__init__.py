@@ -1,0 +1,1 @@
+"""The project folder: params.yaml, paths, lineage and DVC."""

@@ -1,0 +1,40 @@
+"""Making a project from the installed package."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from nidsline.errors import UserError
+from nidsline.project.folder import PACKAGE, Project
+from nidsline.project.settings import SECTIONS
+from nidsline.project.versioning import dvc
+
+# A wheel carries these from the repository's root. An editable install reads them there.
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").exists() else PACKAGE.parents[1]
+FILES = ("dvc.yaml", ".dvcignore", ".gitignore")
+HEADING = "# The only file to edit: `dvc repro` runs what it describes. `nids data add` and `nids train` add to it.\n"
+
+
+def create(root: Path, empty: bool) -> Project:
+    if taken := [name for name in (*FILES, "params.yaml") if (root / name).exists()]:
+        raise UserError(f"{root} already has {taken[0]}. Choose a new folder.")
+    if not shutil.which("git"):
+        raise UserError("A project needs git, which is not on the PATH. Install it.")
+    root.mkdir(parents=True, exist_ok=True)
+    project = Project(root.resolve())
+    subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
+    dvc(project, "init", "--quiet")
+    (root / ".dvc/config").write_text("[core]\n    analytics = false\n    check_update = false\n")
+    for name in FILES:
+        shutil.copyfile(SHIPPED / name, root / name)
+    with (root / ".gitignore").open("a") as ignored:
+        ignored.write(
+            "\n# A link to the installed package, which any `nids` command restores.\n/pipeline/nidsline\n"
+        )
+    sections = "".join(f"{section}: {{}}\n" for section in SECTIONS)
+    project.write_params(
+        HEADING + (sections if empty else Path(__file__).with_name("params.yaml").read_text())
+    )
+    project.restore()
+    subprocess.run(["git", "add", *FILES, "params.yaml", ".dvc/config"], cwd=root, check=True)
+    return project

@@ -1,0 +1,213 @@
+"""params.yaml as typed settings. A mistake anywhere in it stops a command before any work."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from nidsline.detectors.settings import ModelSettings, OwnNetworkSettings, settings_type
+from nidsline.errors import UserError
+from nidsline.resampling.settings import Sampling
+from nidsline.splitting.settings import Splitting
+
+BUILT_IN_CODE = "pipeline/nidsline/detectors"
+Typed = TypeVar("Typed", bound=BaseModel)
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class Simulated(Entry):
+    rows: int = Field(6_000, ge=100)
+    seed: int = Field(0, ge=0)
+    like: str | None = None  # the public dataset to imitate, if that is not the entry's name
+
+
+class Dataset(Entry):
+    source: str
+    origin: str | None = None  # the public dataset that the files come from
+    test: list[str] = []  # files or folders under `source`
+    format: str | None = None
+    label: str | None = None
+    benign: list[str] = []
+    simulated: bool = False
+
+
+class Merge(Entry):
+    first: str
+    second: str
+
+
+class Split(Splitting):
+    dataset: str
+
+
+class Resample(Sampling):
+    split: str
+
+
+class Wiring(Entry):
+    """What dvc.yaml reads of an experiment. Its templates have no defaults, so all three are spelled out."""
+
+    split: str
+    train_on: str  # the split, or a resample of it
+    code: str  # the file that defines a user's network
+
+
+class Experiment(Wiring):
+    recipe: Literal["fast", "paper"] = "fast"  # where the settings started from
+    settings: ModelSettings
+
+
+class Repeat(Wiring):
+    experiment: str
+    folds: int | None = Field(None, ge=2)
+    seeds: int = Field(1, ge=1)
+
+
+@dataclass(frozen=True)
+class Params:
+    simulated: dict[str, Simulated]
+    datasets: dict[str, Dataset]
+    merges: dict[str, Merge]
+    splits: dict[str, Split]
+    resamples: dict[str, Resample]
+    experiments: dict[str, Experiment]
+    repeats: dict[str, Repeat]
+
+    def experiment(self, name: str) -> Experiment:
+        return lookup(self.experiments, name, "experiment")
+
+
+SECTIONS: dict[str, type[BaseModel]] = {
+    "simulated": Simulated,
+    "datasets": Dataset,
+    "merges": Merge,
+    "splits": Split,
+    "resamples": Resample,
+    "experiments": Experiment,
+    "repeats": Repeat,
+}
+
+
+def suggestion(word: str, choices: Any) -> str:
+    close = get_close_matches(word, choices, 1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices) or '(none yet)'}."
+
+
+def lookup(entries: Mapping[str, Any], name: str, kind: str, where: str = "") -> Any:
+    if name not in entries:
+        raise UserError(f"{where}There is no {kind} '{name}' in params.yaml. {suggestion(name, entries)}")
+    return entries[name]
+
+
+def check_name(name: Any) -> str:
+    """Names reach a shell through dvc.yaml."""
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,119}", name):
+        raise UserError(
+            f"{name!r} cannot be a name. Use text of up to 120 lower-case letters, digits and hyphens."
+        )
+    return name
+
+
+def code_of(settings: ModelSettings) -> str:
+    return settings.source.as_posix() if isinstance(settings, OwnNetworkSettings) else BUILT_IN_CODE
+
+
+def typed(kind: type[Typed], entry: Any, where: str) -> Typed:
+    try:
+        return kind.model_validate(entry)
+    except ValidationError as errors:
+        error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        setting = ".".join([where, *map(str, error["loc"][:1])])
+        if error["type"] == "extra_forbidden":
+            raise UserError(
+                f"{setting} is not a setting. {suggestion(str(error['loc'][0]), kind.model_fields)}"
+            ) from None
+        given = f", not {error['input']!r}" if error["loc"] and error["type"] != "missing" else ""
+        raise UserError(f"{setting}: {error['msg'].removeprefix('Value error, ')}{given}.") from None
+
+
+def _entry(kind: type[BaseModel], entry: Any, where: str) -> BaseModel:
+    if kind is Experiment and isinstance(entry, dict):
+        own = {key: value for key, value in entry.items() if key in (*Wiring.model_fields, "recipe")}
+        model = {"model": "boosted"} | {key: value for key, value in entry.items() if key not in own}
+        entry = own | {"settings": typed(settings_type(str(model["model"])), model, where)}
+    return typed(kind, entry, where)
+
+
+def parse(document: Any) -> Params:
+    """Sections of the user's own, for stages that they add to dvc.yaml, are left alone."""
+    sections = {}
+    for section, kind in SECTIONS.items():
+        entries = document.get(section) if isinstance(document, dict) else None
+        if not isinstance(entries, dict):
+            raise UserError(f"params.yaml needs a section `{section}`. An empty one reads `{section}: {{}}`.")
+        sections[section] = {
+            check_name(name): _entry(kind, entry, f"params.yaml: {section}.{name}")
+            for name, entry in entries.items()
+        }
+    params = Params(**sections)  # type: ignore[arg-type]
+    _check_links(params)
+    return params
+
+
+def _check_links(params: Params) -> None:
+    for shared in (
+        params.datasets.keys() & params.merges.keys(),
+        params.splits.keys() & params.resamples.keys(),
+    ):
+        if shared:
+            raise UserError(
+                f"params.yaml: two entries named '{min(shared)}' would share a folder. Rename one."
+            )
+    datasets = params.datasets | params.merges
+    for name, merge in params.merges.items():
+        for key in ("first", "second"):
+            lookup(datasets, getattr(merge, key), "dataset", f"merges.{name}.{key}: ")
+        if len({name, merge.first, merge.second}) < 3:
+            raise UserError(f"params.yaml: merges.{name} needs two other datasets as `first` and `second`.")
+    for name, split in params.splits.items():
+        lookup(datasets, split.dataset, "dataset", f"splits.{name}.dataset: ")
+    for name, resample in params.resamples.items():
+        lookup(params.splits, resample.split, "split", f"resamples.{name}.split: ")
+    for name, experiment in params.experiments.items():
+        _check_experiment(params, experiment, f"experiments.{name}")
+    for name, repeat in params.repeats.items():
+        experiment = lookup(
+            params.experiments, repeat.experiment, "experiment", f"repeats.{name}.experiment: "
+        )
+        for key in Wiring.model_fields:
+            if getattr(repeat, key) != getattr(experiment, key):
+                raise UserError(
+                    f"params.yaml: repeats.{name}.{key} must be its experiment's: {getattr(experiment, key)}."
+                )
+        if repeat.folds and (protocol := params.splits[repeat.split].protocol) in ("official", "temporal"):
+            raise UserError(
+                f"repeats.{name}.folds: folds would undo the {protocol} protocol. Repeat over seeds instead."
+            )
+
+
+def _check_experiment(params: Params, experiment: Experiment, where: str) -> None:
+    split = lookup(params.splits, experiment.split, "split", f"{where}.split: ")
+    if experiment.train_on != experiment.split:
+        resample = params.resamples.get(experiment.train_on)
+        if resample is None or resample.split != experiment.split:
+            raise UserError(
+                f"params.yaml: {where}.train_on is '{experiment.train_on}', whose rows could be test rows of "
+                f"'{experiment.split}'. Name that split or a resample of it."
+            )
+    if experiment.code != (code := code_of(experiment.settings)):
+        raise UserError(f"params.yaml: {where}.code must be {code}, which defines its model.")
+    in_order = (
+        split.protocol == "temporal" and not split.drop_duplicates and experiment.train_on == experiment.split
+    )
+    if experiment.settings.sequential and not in_order:
+        raise UserError(
+            f"{where}: {experiment.settings.model} forecasts a stream, so it needs the temporal protocol, "
+            "no sampler, and its duplicates."
+        )

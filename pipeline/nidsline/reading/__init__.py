@@ -1,0 +1,1 @@
+"""From a path to frames with a format's own column names."""

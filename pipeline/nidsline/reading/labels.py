@@ -1,0 +1,60 @@
+"""One class name for every spelling of a label."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from nidsline.errors import UserError
+from nidsline.formats.base import BENIGN, Class, Format, key
+
+MAX_LABELS = 1_000
+PLACEHOLDERS = {
+    "needmanuallabel",
+    "needlabel",
+    "nolabel",
+    "unlabelled",
+    "unlabeled",
+    "unknown",
+    "nan",
+    "na",
+    "null",
+}
+
+
+class Labeller:
+    """Maps labels to classes. A label that the format does not know becomes a class of its own."""
+
+    def __init__(self, format: Format, benign: Sequence[str] = ()) -> None:
+        self.format = format
+        self.benign = {label.strip().casefold() for label in benign}
+        self.unknown: dict[str, str] = {}  # the first spelling seen stands for the others
+
+    def classify(self, label: str) -> Class | None:
+        """The label's class, or None if it means "unlabelled"."""
+        if label.strip().casefold() in self.benign:
+            return Class(BENIGN, BENIGN)
+        word = " ".join(self.format.label_word(label).split()).rstrip(".")
+        if key(word) in PLACEHOLDERS or word in ("", "-", "?"):
+            return None
+        if known := self.format.classes.get(key(word)):
+            return known
+        name = self.unknown.setdefault("".join(filter(str.isalnum, word.casefold())) or word, word)
+        if len(self.unknown) > MAX_LABELS:
+            raise UserError(
+                f"The label column has over {MAX_LABELS:,} different values, such as '{word[:40]}'. "
+                "Check for shifted columns, or name the right one with --label."
+            )
+        return Class(name, name)
+
+    def is_cut_short(self, label: str) -> bool:
+        """Whether it is only the beginning of a label that the format knows."""
+        start = key(label)
+        return start not in self.format.classes and any(s.startswith(start) for s in self.format.classes)
+
+    def columns(self, labels: pl.Series) -> list[pl.Series]:
+        """`attack` and `family` for each label, null where there is none."""
+        spellings = labels.drop_nulls().unique(maintain_order=True)
+        found = [self.classify(label) or (None, None) for label in spellings]
+        at = labels.cast(pl.Enum(spellings)).to_physical()
+        table = pl.DataFrame(found, schema=dict.fromkeys(Class._fields, pl.String), orient="row")
+        return [column.gather(at) for column in table]

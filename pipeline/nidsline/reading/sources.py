@@ -1,0 +1,107 @@
+"""Finding the files behind a path, and opening them whatever their packaging."""
+
+import io
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from nidsline.errors import UserError
+
+CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+DATA_SUFFIXES = {".arff", ".binetflow", ".csv", ".data", ".gz", ".parquet", ".tsv", ".zip", ".zst"}
+LARGEST_NOTE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Source:
+    """One table: a file, a member of a zip file, or standard input."""
+
+    name: str
+    path: Path | None = None
+    member: str | None = None
+    found: bool = False  # in a folder or archive, rather than named by the user
+    content: bytes | None = None  # of a file that is only in memory
+
+    @property
+    def file(self) -> str:
+        """The name of the file on disk: for a member, that of its zip file."""
+        return self.name.removesuffix(f"/{self.member}")
+
+    @property
+    def may_be_a_note(self) -> bool:
+        """Whether to pass over it, rather than stop, if it turns out not to be traffic."""
+        suffix = PurePosixPath(self.name).suffix.lower()
+        large = self.member is None and self.path is not None and self.path.stat().st_size > LARGEST_NOTE
+        return self.found and suffix not in DATA_SUFFIXES and not (large and suffix in (".txt", ""))
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        """The decompressed bytes."""
+        with ExitStack() as stack, damage_named(self.name):
+            stream: Any
+            if self.content is not None:
+                stream = io.BufferedReader(io.BytesIO(self.content))
+            elif self.path is None:
+                stream = sys.stdin.buffer
+            elif self.member is None:
+                stream = stack.enter_context(self.path.open("rb"))
+            else:
+                archive = stack.enter_context(zipfile.ZipFile(self.path))
+                if archive.getinfo(self.member).flag_bits & 1:
+                    raise UserError(f"{self.name} is encrypted. Unzip it first.")
+                stream = stack.enter_context(archive.open(self.member))
+            for magic, codec in CODECS.items():
+                if stream.peek(4).startswith(magic):
+                    import pyarrow as pa
+
+                    stream = stack.enter_context(io.BufferedReader(pa.CompressedInputStream(stream, codec)))
+            yield stream
+
+
+@contextmanager
+def damage_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
+        if getattr(error, "errno", None):  # the system's fault, not the file's
+            raise
+        raise UserError(f"{name} is damaged or cut short ({error}). Get a fresh copy.") from None
+
+
+def in_order(name: str) -> list[str | int]:
+    """A sort key that puts `day_2` before `day_10`."""
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split("([0-9]+)", name))]
+
+
+def _hidden(name: str) -> bool:
+    return any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
+
+
+def find(path: Path, prefix: str | None = None) -> list[Source]:
+    """The tables in a file, zip file or folder. Their names start with `prefix`, by default the path."""
+    prefix = str(path) if prefix is None else prefix
+    if str(path) == "-":
+        return [Source("-")]
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Check the path.")
+    if not path.is_dir():
+        return _unpack(Source(prefix or path.name, path))
+    names = sorted((p.relative_to(path).as_posix() for p in path.rglob("*") if p.is_file()), key=in_order)
+    files = (Source(str(PurePosixPath(prefix, n)), path / n, found=True) for n in names if not _hidden(n))
+    return [source for file in files for source in _unpack(file)]
+
+
+def _unpack(file: Source) -> list[Source]:
+    if file.path is None or file.path.suffix.lower() != ".zip":
+        return [file]
+    with damage_named(file.name), zipfile.ZipFile(file.path) as archive:
+        members = [name for name in archive.namelist() if not name.endswith("/") and not _hidden(name)]
+    return [
+        Source(f"{file.name}/{name}", file.path, name, found=True) for name in sorted(members, key=in_order)
+    ]

@@ -1,0 +1,59 @@
+from typing import Any
+
+import polars as pl
+
+from nidsline.accounting import Rows
+from nidsline.data import parts
+from nidsline.evaluation import results
+from nidsline.files import finished, finished_folder, read_json, write_json
+from nidsline.model import storage
+from nidsline.project import lineage
+from nidsline.project.folder import Project
+from nidsline.spreadsheets import inert
+from nidsline.terminal import percent, say
+
+
+def run(project: Project, name: str) -> None:
+    test = project.split(project.params().experiments[name].split) / "test"
+    model = storage.load(project.model(name))
+    earlier, step = lineage.begin(project, "evaluate", name, {}, [lineage.read(project.model(name))])
+    predictions = model.predictions(parts.read(test))
+    scores = results.scores(predictions) | {"simulated": model.simulated}
+    details = results.details(predictions, lineage.latest(earlier, "split")["trained_attacks"])
+    if "forecasted" in predictions:
+        scores["forecast"] = results.forecasts(predictions, model.format, model.detector.settings.horizon)
+    details["run"] = read_json(project.model(name) / "run.json")
+
+    with finished(project.predictions(name)) as partial:
+        predictions.select("file", "line", "truth", "label", "attack_score").write_parquet(partial)
+    write_json(project.metrics(name), scores)
+    outputs = (project.predictions(name), project.metrics(name))
+    step |= {
+        "rows": Rows(len(predictions)).record(),
+        "output": {
+            path.relative_to(project.root).as_posix(): lineage.content_digest(path) for path in outputs
+        },
+        "versions": lineage.versions(),
+    }
+    with finished_folder(project.details(name).parent) as folder:
+        for plot, table in _plots(details).items():
+            inert(table).write_csv(folder / f"{plot}.csv")
+        write_json(folder / "details.json", details | {"lineage": [*earlier, step]})
+    say(
+        f"{name}{' (simulated)' * model.simulated}: accuracy {percent(scores['accuracy'])}, macro-F1 {percent(scores['macro_f1'])}"
+    )
+
+
+def _plots(details: dict[str, Any]) -> dict[str, pl.DataFrame]:
+    """The tables that `dvc plots` draws."""
+    cells = [
+        {"truth": truth, "predicted": predicted, "rows": rows, "share": rows / max(sum(row), 1)}
+        for truth, row in zip(details["classes"], details["confusion"], strict=True)
+        for predicted, rows in zip(details["classes"], row, strict=True)
+    ]
+    losses = dict.fromkeys(("epoch", "train_loss", "validation_loss"), pl.Float64)
+    return {
+        "confusion": pl.DataFrame(cells),
+        "roc": pl.DataFrame(details["curve"]),
+        "loss": pl.DataFrame(details["run"]["history"], schema=losses),
+    }

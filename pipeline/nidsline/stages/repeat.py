@@ -1,0 +1,44 @@
+import polars as pl
+
+from nidsline import formats
+from nidsline.data import parts
+from nidsline.evaluation import results
+from nidsline.files import write_json
+from nidsline.model.fitting import fit, prepare
+from nidsline.project import lineage
+from nidsline.project.folder import Project
+from nidsline.splitting import protocols
+from nidsline.splitting.folds import cross_validation
+from nidsline.terminal import percent, say
+
+
+def run(project: Project, name: str) -> None:
+    params = project.params()
+    repeat = params.repeats[name]
+    splitting, sampling = params.splits[repeat.split], params.resamples.get(repeat.train_on)
+    settings = params.experiments[repeat.experiment].settings
+    split = lineage.read(project.split(repeat.split))[-1]
+    format, features = formats.restore(split), split["features"]
+    frames = [
+        parts.scan(project.split(repeat.split) / part).collect(engine="in-memory") for part in protocols.PARTS
+    ]
+    rounds = (
+        cross_validation(pl.concat(frames), features, splitting, repeat.folds) if repeat.folds else [frames]
+    )
+    runs = []
+    for train, validation, test in rounds:
+        for offset in range(repeat.seeds):
+            sampler = sampling and sampling.model_copy(update={"seed": sampling.seed + offset})
+            data = prepare(train, validation, format, features, splitting.scaling, sampler)
+            model, _ = fit(name, data, settings.model_copy(update={"seed": settings.seed + offset}))
+            runs.append(results.scores(model.predictions([test])))
+            say(
+                f"{name}: run {len(runs)} of {(repeat.folds or 1) * repeat.seeds}, macro-F1 {percent(runs[-1]['macro_f1'])}"
+            )
+    design = {"experiment": repeat.experiment, "folds": repeat.folds, "seeds": repeat.seeds}
+    each = {
+        str(number): {k: v for k, v in run.items() if k != "classes"} for number, run in enumerate(runs, 1)
+    }
+    write_json(
+        project.repeat(name), design | results.spread(runs) | {"runs": each, "simulated": split["simulated"]}
+    )

@@ -1,0 +1,34 @@
+from nidsline import formats
+from nidsline.accounting import Rows
+from nidsline.data import arrays
+from nidsline.data.encode import Encoder
+from nidsline.digests import file_digest
+from nidsline.files import read_json, remove, write_json
+from nidsline.model import storage
+from nidsline.model.fitting import Prepared, fit
+from nidsline.project import lineage
+from nidsline.project.folder import Project
+from nidsline.project.settings import BUILT_IN_CODE
+
+
+def run(project: Project, name: str) -> None:
+    experiment = project.params().experiments[name]
+    encoded, train_on = project.encoded(experiment.split), project.encoded(experiment.train_on)
+    settings = experiment.settings.model_dump() | {"recipe": experiment.recipe}
+    with lineage.output(project, "train", name, settings, [encoded, train_on], project.model(name)) as out:
+        data = Prepared(
+            format=formats.restore(lineage.latest(out.earlier, "split")),
+            classes=lineage.latest(out.earlier, "encode")["classes"],
+            encoder=Encoder.restore(read_json(encoded / "encoder.json")),
+            real=arrays.read(encoded / "train"),
+            train=arrays.read(train_on / "train"),
+            validation=arrays.read(encoded / "validation"),
+        )
+        model, record = fit(name, data, experiment.settings, project.checkpoints(name))
+        model.simulated = out.step["simulated"]
+        storage.save(model, out.folder)
+        write_json(out.folder / "run.json", record)
+        out.step |= {"rows": Rows(record["train_rows"]).record(), "model": model.id}
+        if experiment.code != BUILT_IN_CODE:
+            out.step["inputs"][experiment.code] = file_digest(project.root / experiment.code)
+    remove(project.checkpoints(name))

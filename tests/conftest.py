@@ -1,0 +1,41 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support import Workspace
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real datasets, with a subfolder for each."""
+    if "NIDSLINE_DATA" not in os.environ:
+        pytest.skip("NIDSLINE_DATA is not set")
+    return Path(os.environ["NIDSLINE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def trained_once(tmp_path_factory):
+    """A project with the dataset `kdd` and the finished experiment `trees`. Do not change it."""
+    workspace = Workspace.create(tmp_path_factory.mktemp("trained") / "a project")
+    workspace.nids("data", "add", "kdd", workspace.simulate("nsl-kdd", 2000))
+    workspace.nids("train", "trees", "--dataset", "kdd", "--protocol", "official", "--set", "rounds=10")
+    return workspace
+
+
+@pytest.fixture
+def trained(trained_once, tmp_path):
+    """A copy of `trained_once`, with the files it was given, to change at will."""
+    shutil.copytree(trained_once.root.parent, tmp_path, symlinks=True, dirs_exist_ok=True)
+    return Workspace(tmp_path / trained_once.root.name)
+
+
+@pytest.fixture
+def empty(tmp_path):
+    return Workspace.create(tmp_path / "project")
