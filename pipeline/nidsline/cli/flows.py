@@ -1,0 +1,5 @@
+"""Commands that run flows, retrain and keep to a schedule."""
+
+import typer
+
+app = typer.Typer()

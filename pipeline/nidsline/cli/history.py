@@ -1,0 +1,5 @@
+"""Commands that compare results and trace them to their data."""
+
+import typer
+
+app = typer.Typer()
