@@ -81,12 +81,11 @@ class CbfIdsSettings(NetworkSettings):
     paper = CBF_TRAINING | {"dropout": 0.5}
 
     model: str = "cbf-ids"
-    epochs: Count = 5
     batch_size: Several = 128
     loss: LossName = "focal"
     convolutions: Annotated[int, Field(ge=0, le=3)] = 3
     bilstm: bool = True
-    dropout: Dropout = 0.5
+    dropout: Dropout = 0.2
 
     @model_validator(mode="after")
     def _has_a_layer(self) -> Self:

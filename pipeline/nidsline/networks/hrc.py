@@ -33,8 +33,11 @@ def attack_classifier(kind: str, features: int, classes: int) -> nn.Module:
         return Perceptron(features, classes, widths=(128, 64))
     as_steps = nn.Unflatten(1, (features, 1))
     if kind == "cnn1d":
-        dense = Perceptron(math.ceil(features / 2) * 16, classes, widths=(16,))
-        return nn.Sequential(as_steps, StepConv(1, 16, 3), StepPool(2), nn.ReLU(), nn.Flatten(), dense)
+        padded = features < 3  # the paper does not pad, but the kernel must fit
+        dense = Perceptron(max(1, (features - 1) // 2) * 16, classes, widths=(16,))
+        return nn.Sequential(
+            as_steps, StepConv(1, 16, 3, padded), StepPool(2), nn.ReLU(), nn.Flatten(), dense
+        )
     recurrent = {"gru": nn.GRU, "lstm": nn.LSTM}[kind](1, UNITS, batch_first=True)
     return nn.Sequential(as_steps, LastStep(recurrent), Head(UNITS, classes))
 

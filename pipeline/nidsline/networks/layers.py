@@ -89,8 +89,8 @@ class StepNorm(nn.BatchNorm1d):
 class StepConv(nn.Conv2d):
     """A 1-D convolution over (batch, steps, channels). As an image one pixel high, that is channels last."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
-        super().__init__(inputs, outputs, (1, kernel), padding=(0, kernel // 2))
+    def __init__(self, inputs: int, outputs: int, kernel: int, padded: bool = True) -> None:
+        super().__init__(inputs, outputs, (1, kernel), padding=(0, kernel // 2 if padded else 0))
 
     def forward(self, input: Tensor) -> Tensor:
         return _steps(super().forward(_image(input)))

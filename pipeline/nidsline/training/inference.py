@@ -1,11 +1,18 @@
 """Running a trained network on an array."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
 from nidsline.training.device import autocast
 from nidsline.training.padding import in_fixed_batches
+
+ALIGNED_WIDTH = 16  # float32 values in 64 bytes
 
 
 def predict(network: nn.Module, x: np.ndarray, bfloat16: bool = False, batch_size: int = 256) -> np.ndarray:
@@ -17,5 +24,19 @@ def predict(network: nn.Module, x: np.ndarray, bfloat16: bool = False, batch_siz
 
     network.eval()
     # Not inference_mode: under it, autocast converts the weights again for every batch.
-    with torch.no_grad(), autocast(device, bfloat16):
+    with torch.no_grad(), autocast(device, bfloat16), _AlignedRows():
         return in_fixed_batches(forward, x, batch_size)
+
+
+class _AlignedRows(TorchFunctionMode):
+    """Pads each dense layer's input with zeros, so that all its rows are aligned alike in memory.
+
+    MKL adds up a row in an order that depends on its address, and so on its place in the batch.
+    """
+
+    def __torch_function__(
+        self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
+    ) -> Any:
+        if func is functional.linear and len(args) >= 2 and (missing := -args[0].shape[-1] % ALIGNED_WIDTH):
+            args = (*(functional.pad(operand, (0, missing)) for operand in args[:2]), *args[2:])
+        return func(*args, **(kwargs or {}))

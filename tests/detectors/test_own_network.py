@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from nidsline.errors import UserError
+
+SOURCE = """
+from torch import nn
+from torch.nn import Linear
+
+class Net(nn.Sequential):
+    def __init__(self, features, classes, width=4):
+        super().__init__(nn.Linear(features, width), nn.BatchNorm1d(width), nn.Linear(width, classes))
+
+class TooWide(nn.Linear):
+    def __init__(self, features, classes):
+        super().__init__(features, classes + 1)
+
+def function(features, classes):
+    return Net(features, classes)
+"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(SOURCE)
+    (tmp_path / "broken.py").write_text("class (")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_it_trains_saves_and_loads_with_its_options(detector, traffic, tmp_path):
+    rows = traffic(321)
+    made, loaded = (detector("mine:Net", options={"width": 32}) for _ in range(2))
+    made.fit(rows, rows)
+    made.save(tmp_path / "model")
+    loaded.load(tmp_path / "model")
+    assert loaded.network[0].out_features == 32
+    assert (loaded.predict_proba(rows.x).argmax(axis=1) == rows.y).mean() > 0.95
+    np.testing.assert_array_equal(loaded.predict_proba(rows.x), made.predict_proba(rows.x))
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        ("absent:Net", {}, "no absent.py"),
+        ("torch.nn:Linear", {}, "no torch/nn.py"),
+        ("mine:Linear", {}, "defines no"),
+        ("mine:function", {}, "defines no"),
+        ("mine:Absent", {}, "defines no"),
+        ("mine:TooWide", {}, r"returned \(3, 4\)"),
+        ("mine:Net", {"depth": 2}, "depth"),
+        ("broken:Net", {}, "SyntaxError"),
+    ],
+)
+def test_mistakes_are_explained(model, options, message, detector, traffic):
+    with pytest.raises(UserError, match=message):
+        detector(model, options=options).fit(traffic(120), traffic(0))

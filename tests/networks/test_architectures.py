@@ -1,0 +1,94 @@
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from nidsline.networks.cbf_ids import CbfIds
+from nidsline.networks.hrc import Forecaster, attack_classifier
+from nidsline.networks.layers import BiLstm, Grid, Head, grid_shape
+from nidsline.networks.spe_acgan import WeightDroppedLstm
+from nidsline.networks.two_stage import StageOne
+
+
+def size(network):
+    return sum(parameter.numel() for parameter in network.parameters())
+
+
+@pytest.mark.parametrize(
+    ("features", "preferred", "expected"),
+    [
+        (121, (11, 11), (11, 11)),
+        (122, (11, 11), (12, 12)),
+        (70, (13, 6), (13, 6)),
+        (1, None, (5, 5)),
+        (36, None, (6, 6)),
+    ],
+)
+def test_grid_shape(features, preferred, expected):
+    assert grid_shape(features, preferred) == expected
+
+
+def test_a_grid_fills_by_rows_and_pads_with_zeros():
+    assert Grid((2, 3))(torch.tensor([[1.0, 2, 3, 4]])).tolist() == [[[[1, 2, 3], [4, 0, 0]]]]
+
+
+def test_a_bilstm_sums_up_with_each_directions_last_output():
+    layer, x = BiLstm(3, 4, layers=2), torch.randn(2, 5, 3)
+    outputs, _ = layer.lstm(x)
+    assert_close(layer(x), torch.cat([outputs[:, -1, :4], outputs[:, 0, 4:]], dim=1))
+
+
+def test_the_head_ignores_mixed_precision():
+    head, x = Head(8, 3), torch.randn(2, 8)
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = head(x)
+    assert torch.equal(mixed, head(x))
+
+
+@pytest.mark.parametrize("grid", [(5, 5), (13, 6)])
+def test_the_seven_structures_of_cbf_ids_differ(grid):
+    networks = [
+        CbfIds(grid, 4, count, bilstm) for count in range(4) for bilstm in (False, True) if count or bilstm
+    ]
+    assert all(network(torch.randn(2, 25)).shape == (2, 4) for network in networks)
+    assert len({size(network) for network in networks}) == 7
+
+
+def test_cbf_ids_convolves_in_the_papers_order():
+    network, x = CbfIds((11, 11), 5), torch.randn(3, 121)
+    image = x.view(3, 1, 11, 11)
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d):
+            image = layer(image).relu()
+    expected = nn.BatchNorm2d(256)(nn.MaxPool2d(2)(image)).flatten(2).mT
+    assert_close(network.steps(network.grid(x)), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_hrc_has_the_papers_sizes():
+    assert size(Forecaster("conv-lstm", 12, 100, 20)) == 263_996
+    assert size(attack_classifier("cnn1d", 10, 4)) == pytest.approx(1170, rel=0.05)
+
+
+@pytest.mark.parametrize("kind", ["conv-lstm", "lstm", "cnn1d"])
+def test_a_forecaster_reads_the_latest_record(kind):
+    torch.manual_seed(0)
+    past = torch.randn(2, 9, 12, requires_grad=True)
+    future = Forecaster(kind, 12, look_back=9, horizon=5)(past)
+    future.sum().backward()
+    assert future.shape == (2, 5, 12)
+    assert past.grad[:, -1].all()
+
+
+def test_weight_drop_masks_the_hidden_to_hidden_matrix_in_training_only():
+    torch.manual_seed(0)
+    layer, x = WeightDroppedLstm(3, 16, 0.5), torch.randn(4, 6, 3)
+    layer(x).sum().backward()
+    assert (layer.lstm.weight_hh_l0.grad == 0).float().mean() == pytest.approx(0.5, abs=0.1)
+    assert layer.lstm.weight_ih_l0.grad.all()
+    assert_close(layer.eval()(x), layer.lstm(x)[0])
+
+
+def test_the_autoencoder_trains_stage_ones_bilstm():
+    stage, x = StageOne(7), torch.randn(4, 7)
+    (stage.autoencoder()(x) - x).square().sum().backward()
+    assert all(parameter.grad is not None for parameter in stage.bilstm.parameters())
