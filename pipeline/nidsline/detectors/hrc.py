@@ -11,7 +11,7 @@ from torch import nn
 from nidsline.detectors.base import Detector, Examples, Stream, Task
 from nidsline.detectors.boosted import Boosted
 from nidsline.detectors.hrc_stream import HrcStream, with_states
-from nidsline.detectors.imbalance import stratified_folds, stratified_sample
+from nidsline.detectors.imbalance import in_pieces, stratified_folds, stratified_sample
 from nidsline.detectors.network import NetworkDetector, TorchDetector
 from nidsline.detectors.settings import (
     BoostedSettings,
@@ -29,7 +29,7 @@ from nidsline.training.inference import predict
 
 SELECTED = "selected.json"
 SELECTION_ROWS = 100_000
-RECORD_ROWS = 200_000
+RECORD_ROWS = 100_000
 ATTACK_ROWS = 20_000
 SCORED_WINDOWS = 32
 
@@ -62,7 +62,7 @@ class Hrc(TorchDetector[HrcSettings]):
             raise UserError("hrc has no attack among its training rows. Use a split that gives it some.")
         self.selected = self._select_features(train)
         self.classifier.fit(self._attacks(train), self._attacks(validation))
-        self._fit_per_record(train, np.arange(len(train.y)))
+        self._fit_on_sample(self.per_record, train, np.arange(len(train.y)))
         if settings.true_labels:
             states = train.y != 0, validation.y != 0
         else:
@@ -127,18 +127,18 @@ class Hrc(TorchDetector[HrcSettings]):
         rows = rows[stratified_sample(examples.y[rows], ATTACK_ROWS, self.settings.seed)]
         return Examples(examples.x[np.ix_(rows, self.selected)], examples.y[rows] - 1)
 
-    def _fit_per_record(self, train: Examples, rows: np.ndarray, model: Boosted | None = None) -> None:
+    def _fit_on_sample(self, model: Boosted, train: Examples, rows: np.ndarray) -> None:
         rows = rows[stratified_sample(train.y[rows], RECORD_ROWS, self.settings.seed)]
         no_rows = Examples(train.x[:0], train.y[:0])
-        (model or self.per_record).fit(Examples(train.x[rows], train.y[rows]), no_rows)
+        model.fit(Examples(train.x[rows], train.y[rows]), no_rows)
 
     def _out_of_fold_states(self, train: Examples) -> np.ndarray:
         """Whether each row looks like an attack, to a classifier that has not seen it."""
         states = np.empty(len(train.y), bool)
         model = Boosted(self.per_record.settings, self.task)
         for seen, unseen in stratified_folds(train.y, self.settings.folds, self.settings.seed):
-            self._fit_per_record(train, seen, model)
-            for rows in np.split(unseen, range(RECORD_ROWS, len(unseen), RECORD_ROWS)):
+            self._fit_on_sample(model, train, seen)
+            for rows in in_pieces(unseen):
                 states[rows] = model.predict_proba(train.x[rows])[:, 0] < 0.5
         return states
 

@@ -45,7 +45,7 @@ class HrcStream:
         self._seen = 0
         self._past = np.empty((0, len(selected) + 2), np.float32)
         # The latest forecast, (1, horizon, ...). Until there is one, a blank that is never reported.
-        self._latest = (
+        self._latest: tuple[np.ndarray, ...] = (
             np.zeros((1, settings.horizon, len(per_record.task.classes))),
             np.zeros((1, settings.horizon), np.int64),
             np.zeros((1, settings.horizon)),
@@ -76,7 +76,7 @@ class HrcStream:
                 "ungated_score": np.where(forecasted, anomaly[covering], np.nan),
                 "forecast_label": np.where(forecasting, names[commonest[latest]], ""),
                 "forecast_score": np.where(forecasting, 1 - probabilities[latest, 0, 0], np.nan),
-                "record_label": names[own.argmax(axis=1)],
+                "observed_label": names[own.argmax(axis=1)],
             },
         )
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 RARE_ROWS = 200
+COPIED_ROWS = 65_536
 
 
 def class_weights(y: np.ndarray, classes: int, balance: float) -> np.ndarray:
@@ -30,3 +31,8 @@ def stratified_folds(y: np.ndarray, folds: int, seed: int) -> list[tuple[np.ndar
     fold_of = np.empty(len(y), np.int64)
     fold_of[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % folds
     return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
+
+
+def in_pieces(fold: np.ndarray) -> list[np.ndarray]:
+    """A fold's positions, few enough at a time that their rows can be copied out of a memory map."""
+    return np.split(fold, range(COPIED_ROWS, len(fold), COPIED_ROWS))

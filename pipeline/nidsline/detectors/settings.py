@@ -114,7 +114,7 @@ class DnnSettings(NetworkSettings):
     paper = CBF_TRAINING
 
     model: str = "dnn"
-    epochs: Count = 20
+    epochs: Count = 12
     learning_rate: Positive = 1e-2
     precision: Precision = "float32"  # layers this narrow lose more to casts than they gain
 

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from nidsline.detectors.base import Examples
-from nidsline.detectors.imbalance import stratified_folds
+from nidsline.detectors.imbalance import in_pieces, stratified_folds
 from nidsline.detectors.network import NetworkDetector
 from nidsline.detectors.settings import TwoStageSettings
 from nidsline.networks.two_stage import AnomalyProbability, TwoStage
@@ -17,8 +17,6 @@ from nidsline.training import loop
 from nidsline.training.batches import Rows
 from nidsline.training.checkpoint import History
 from nidsline.training.inference import predict
-
-COPIED_ROWS = 65_536
 
 
 class TwoStageDetector(NetworkDetector[TwoStageSettings]):
@@ -55,7 +53,7 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
         for fold, (seen, unseen) in enumerate(stratified_folds(train.y, settings.folds, settings.seed), 1):
             copy = deepcopy(anomaly)
             fine_tune(copy, seen, f"two-stage fold {fold}")
-            for rows in np.split(unseen, range(COPIED_ROWS, len(unseen), COPIED_ROWS)):
+            for rows in in_pieces(unseen):
                 out_of_fold[rows] = predict(copy, train.x[rows], plan.bfloat16)
         fine_tune(anomaly, None, "two-stage BiLSTM")
 
