@@ -2,9 +2,13 @@
 
 from typing import Any
 
+from nidsline import papers
 from nidsline.detectors.settings import settings_type
 
 
 def split_defaults(model: str, recipe: str, format: str) -> dict[str, Any]:
-    protocol = "temporal" if settings_type(model).sequential else "random" if recipe == "paper" else "strict"
-    return {"protocol": protocol, "scaling": "min-max" if recipe == "paper" else "log"}
+    if recipe != "paper":
+        return {"protocol": "temporal" if settings_type(model).sequential else "strict", "scaling": "log"}
+    # A model that no paper has is set up as most of them are.
+    own = (paper.split(format) for paper in map(papers.load, papers.NAMES) if model in paper.models)
+    return next(own, {"protocol": "random", "scaling": "min-max"})
