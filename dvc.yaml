@@ -43,6 +43,7 @@ stages:
         - data/clean/${key}
         - ${src}/stages/validate.py
         - ${src}/formats
+        - ${src}/data/leaks.py
         - ${src}/data/parts.py
         - ${src}/data/profile.py
         - ${src}/data/validate.py
@@ -137,14 +138,16 @@ stages:
     do:
       cmd: ${run} evaluate ${key}
       deps:
-        - data/splits/${item.split}/test
+        - data/splits/${item.split}
         - models/${key}
         - ${item.code}
         - ${src}/stages/evaluate.py
         - ${src}/formats
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
+        - ${src}/data/leaks.py
         - ${src}/data/parts.py
+        - ${src}/splitting/features.py
         - ${src}/detectors
         - ${src}/evaluation
         - ${src}/model
@@ -184,7 +187,7 @@ stages:
 
   report:
     cmd: ${run} report
-    params: [datasets, merges, splits, resamples, experiments, repeats]
+    params: [simulated, datasets, merges, splits, resamples, experiments, repeats]
     deps:
       - data/validated
       - reports/details
@@ -192,7 +195,9 @@ stages:
       - reports/repeats
       - ${src}/stages/report.py
       - ${src}/papers
+      - ${src}/project/papers.py
       - ${src}/report
+      - ${src}/spreadsheets.py
     outs:
       - reports/index.html: {cache: false}
       - reports/pages: {cache: false}

@@ -5,9 +5,19 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
+from nidsline import formats
+from nidsline.data import parts
 from nidsline.data.catalog import CATALOG
+from nidsline.data.clean import clean
 from nidsline.data.simulate import simulate
 from nidsline.project.versioning import environment
+from nidsline.reading.hints import Hints
+from nidsline.reading.sources import find
+from nidsline.reading.table import tables
+from nidsline.splitting.settings import Splitting
+from nidsline.splitting.split import split as split_rows
 
 
 def run(*command, cwd=None, ok=True, **options):
@@ -58,3 +68,33 @@ class Workspace:
 
     def json(self, path):
         return json.loads((self.root / path).read_text())
+
+
+def read(*paths, **hints):
+    """Every record of these files as one frame, and the last file's table."""
+    frames, table = [], None
+    for table in tables([source for path in paths for source in find(path, path.name)], Hints(**hints), []):
+        frames += table
+    return pl.concat(frames, how="diagonal"), table
+
+
+def cleaned(source, folder, test=(), **hints):
+    """Clean `source` into `folder`, and return the summary."""
+    return clean(find(source, ""), folder, Hints(**hints), test)
+
+
+def fitted(folder, dataset="nsl-kdd", rows=1500, model="boosted", split=None, **settings):
+    """A model trained in this process on a simulation, which is left in `folder / "raw"`."""
+    from nidsline.detectors.settings import settings_type
+    from nidsline.model import fitting, storage
+
+    if not (folder / "raw").exists():
+        simulated(folder / "raw", dataset, rows)
+    summary = cleaned(folder / "raw", folder / "clean")
+    made = split_rows(folder / "clean", summary, Splitting(**split or {}), folder / "split")
+    train, validation = (parts.scan(folder / "split" / part).collect() for part in ("train", "validation"))
+    data = fitting.prepare(train, validation, formats.restore(made), made["features"], "log")
+    settings = {"rounds": 15} | settings if model == "boosted" else settings
+    trained, _ = fitting.fit("test", data, settings_type(model)(model=model, **settings))
+    storage.save(trained, folder / "model")
+    return storage.load(folder / "model")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from nidsline.cli import data, experiments, flows, history, papers, project, scoring
+from nidsline.cli import audit, data, experiments, flows, history, papers, project, scoring
 from nidsline.errors import UserError
 from nidsline.terminal import say
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (project, data, experiments, papers, scoring, history, flows):
+for commands in (project, data, experiments, papers, scoring, audit, history, flows):
     app.add_typer(commands.app)
 
 

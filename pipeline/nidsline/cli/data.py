@@ -33,7 +33,7 @@ def inspect(
 ) -> None:
     """Say what is in these files. Needs no project."""
     from nidsline.data.clean import survey
-    from nidsline.reading.layout import Hints
+    from nidsline.reading.hints import Hints
     from nidsline.reading.sources import find
 
     found = survey(
@@ -98,14 +98,29 @@ def add(
     label: LabelOption = None,
     benign: BenignOption = None,
     origin: Annotated[str | None, typer.Option(help="The public dataset that the files come from.")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Not a feature.")] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A feature, whatever it looks like.")
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The clock of a table of your own.")
+    ] = None,
+    label_all: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="For these files' unlabelled rows.")
+    ] = None,
+    label_table: Annotated[
+        Path | None, typer.Option(help="A CSV file of labels by address and time.")
+    ] = None,
 ) -> None:
     """Copy files or folders to data/raw/NAME, and version them."""
     from nidsline.project import datasets
     from nidsline.project.folder import Project
 
     options = {"format": format, "label": label, "benign": benign, "origin": origin}
+    columns = {"ignore": _each(ignore), "keep": _each(keep), "time": time}
     _report(
-        name, datasets.add(Project.find(), name, paths, test or [], {k: v for k, v in options.items() if v})
+        name,
+        datasets.add(Project.find(), name, paths, test or [], label_all, label_table, **options, **columns),
     )
 
 
@@ -123,7 +138,7 @@ def fetch(
     from nidsline.project.folder import Project
 
     wanted, project = publication(name), Project.find()
-    _report(name, datasets.add(project, name, fetch(wanted, project.raw(name), mirror), [], {}))
+    _report(name, datasets.add(project, name, fetch(wanted, project.raw(name), mirror)))
 
 
 @data.command()
@@ -156,7 +171,12 @@ def _report(name: str, added: "Added") -> None:
                 f"{file}" + (f": the official {added.official[file]}" if file in added.official else "")
             )
         )
-    title = added.format.title if added.format else ""
-    print(
-        f"Added {len(added.files)} {title} file(s) to data/raw/{name}. Next: nids train EXPERIMENT --dataset {name}"
-    )
+    if added.format.name == "table":
+        for role in ("feature", "identifier"):
+            print(printable(f"{role.title()}s: {', '.join(added.format.names(role)) or 'none'}"))
+    print(f"Added {len(added.files)} file(s) of {added.format.title} to data/raw/{name}.")
+    print(f"Next: nids train EXPERIMENT --dataset {name}")
+
+
+def _each(columns: list[str] | None) -> list[str]:
+    return [name.strip() for listed in columns or () for name in listed.split(",")]

@@ -42,6 +42,9 @@ def train(
     ] = None,
     protocol: Annotated[str | None, typer.Option(help="strict, random, official or temporal.")] = None,
     recipe: Annotated[str | None, typer.Option(help="fast or paper.  [default: fast]")] = None,
+    test_on: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Test on all of another dataset.")
+    ] = None,
     assignments: Assignments = None,
     no_run: NoRun = False,
 ) -> None:
@@ -52,19 +55,28 @@ def train(
 
     project, options = Project.find(), {"model": model, "sampler": sampler, "protocol": protocol}
     settings = {key: value for key, value in options.items() if value} | parse_assignments(assignments)
-    base = None
+    base, test_on, merges = None, settings.pop("test_on", test_on), {}
     if dataset is None:
-        if check_name(experiment) not in project.params().experiments or recipe:
+        if check_name(experiment) not in project.params().experiments or recipe or test_on:
             raise UserError(
                 f"Say which data '{experiment}' trains on, with --dataset NAME. See `nids data list`."
             )
         base = experiments.plan_of(project.params(), experiment)
         dataset, recipe = base.dataset, base.recipe
-    plan = experiments.plan(dataset, datasets.format_of(project, dataset), recipe or "fast", settings, base)
+    format = datasets.format_of(project, dataset)
+    if test_on:
+        if settings.setdefault("protocol", "official") != "official":
+            raise UserError("--test-on takes the place of a protocol. Leave out --protocol.")
+        if datasets.format_of(project, test_on) != format:  # sensors do not share attack names either
+            settings.setdefault("labels", "binary")
+        merges = {f"{dataset}-to-{test_on}": {"first": dataset, "second": test_on, "test_on_second": True}}
+        [dataset] = merges
+    plan = experiments.plan(dataset, format, recipe or "fast", settings, base)
     if not (project.root / (code := code_of(plan.model))).exists():
         raise UserError(f"The model {plan.model.model} needs the file {code} in the project folder.")
     with undone_on_failure(project):
         with project.edit() as document:
+            document["merges"].update(merges)
             experiments.write(document, experiment, plan)
         if no_run:
             print(f"Wrote {experiment} to params.yaml. Run it with: dvc repro")

@@ -1,5 +1,6 @@
 """Commands that put a model to work."""
 
+import socket
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -52,3 +53,30 @@ def score(
         say(line)
     if scorer.errors and not scorer.labels:
         raise UserError("No record could be read.")
+
+
+@app.command()
+def serve(
+    model: ModelArgument,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, typer.Option(help="Beyond loopback, a token is needed.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, typer.Option(envvar="NIDSLINE_TOKEN", help="What clients must present.")
+    ] = None,
+    upload_limit: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload.")] = 200,
+) -> None:
+    """Score over HTTP, with a page to drop files on."""
+    loopback = ("127.0.0.1", "localhost", "::1")
+    if host not in loopback and not token:
+        raise UserError(f"Listening on {host} lets others in, so it needs a token. Set NIDSLINE_TOKEN.")
+
+    import uvicorn
+
+    from nidsline.project.models import load_model
+    from nidsline.server.app import create_app
+
+    application = create_app(load_model(model), upload_limit, token, loopback)
+    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    with socket.create_server((host, port), family=family) as listener:
+        print(f"Serving {model} at http://{shown}:{listener.getsockname()[1]}/", flush=True)
+        uvicorn.Server(uvicorn.Config(application, log_level="warning")).run([listener])

@@ -12,8 +12,8 @@ from nidsline.accounting import Rows, by_count
 from nidsline.data import catalog, parts
 from nidsline.errors import UserError
 from nidsline.formats import Format
-from nidsline.reading.layout import Hints
-from nidsline.reading.sources import Source
+from nidsline.reading.hints import Hints
+from nidsline.reading.sources import Source, within
 from nidsline.reading.table import Table, tables
 
 Sink = Callable[[pl.DataFrame], None]
@@ -52,9 +52,7 @@ class Tally:
         self.files[table.name] = {
             "rows": rows.record(),
             "missing": table.layout.missing,
-            "identifiers": [
-                name for name in table.format.names("identifier") if name in table.layout.positions
-            ],
+            "identifiers": table.layout.identifiers,
             "test": table.format.is_test(table.name, rows.kept),
         }
 
@@ -110,8 +108,8 @@ def clean(
         rejected.add(pl.DataFrame(schema={"file": pl.String, "line": pl.Int64, "error": pl.String}))
         summary = survey(sources, hints, rows.add, rejected.add)
     for given in test:
-        if not any(f"{name}/".startswith(f"{given}/") for name in summary["files"]):
+        if not any(within(name, given) for name in summary["files"]):
             raise UserError(f"The test file '{given}' is not in the dataset. Correct `test` in params.yaml.")
     for name, file in summary["files"].items() if test else ():
-        file["test"] = any(f"{name}/".startswith(f"{given}/") for given in test)
+        file["test"] = any(within(name, given) for given in test)
     return summary

@@ -22,14 +22,16 @@ class Reference:
 
     edges: list[list[float]]
     above: list[list[float]]
+    benign: list[float]  # the median benign row, which an alert is explained against
 
     @classmethod
-    def fit(cls, x: np.ndarray) -> Self:
+    def fit(cls, x: np.ndarray, y: np.ndarray) -> Self:
+        benign = np.median(x[thinned(np.flatnonzero(y == 0))], axis=0)
         x = thinned(x)
         deciles = np.quantile(x, np.linspace(0, 1, 11), axis=0, method="lower").T
         # An edge just under the least value catches traffic that falls below it.
         edges = np.c_[deciles[:, 0] - 1e-3, deciles]
-        return cls(edges.tolist(), _share_above(x, edges).tolist())
+        return cls(edges.tolist(), _share_above(x, edges).tolist(), benign.tolist())
 
     def indices(self, x: np.ndarray, columns: Sequence[str]) -> dict[str, float]:
         """Each feature's PSI, highest first. A category's is the sum over its one-hot columns."""

@@ -2,29 +2,41 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import polars as pl
 
+from nidsline.errors import UserError
+
 BENIGN = "Benign"
+MISSING = ("", "?", "-", "na", "n/a", "#n/a", "null", "none")  # in a column of numbers
 
 
 def key(spelling: str) -> str:
     """What is left of a name once case, spacing and punctuation are ignored."""
-    return re.sub(r"[^a-z0-9]", "", spelling.lower())
+    return re.sub(r"[\W_]", "", spelling.casefold())
+
+
+def number(cell: str) -> float | None:
+    """For sampled cells, whatever their decimal mark."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     aliases: tuple[str, ...] = ()
-    role: Literal["feature", "identifier", "label"] = "feature"
+    role: Literal["feature", "identifier", "label", "detail"] = "feature"  # a detail names the attack
     numeric: bool = True
     low: float | None = None
     high: float | None = None
     sparse: bool = False  # real files may leave it mostly empty or infinite
+    cased: bool = False  # a category whose letter case carries meaning
     examples: tuple[str, ...] = ()  # of a category, for simulation
     parse: Callable[[pl.Expr], pl.Expr] | None = None  # for numbers that are not written as decimals
 
@@ -91,6 +103,12 @@ class Format:
     derived: Mapping[str, pl.Expr] = field(default_factory=dict)  # for features that a layout lacks
     units: Mapping[str, pl.Expr] = field(default_factory=dict)  # for features whose unit varies
     merged: Mapping[str, str] = field(default_factory=dict)  # attacks that become one class in a merge
+    common: Mapping[str, pl.Expr] = field(default_factory=dict)  # how to make the common features
+    unset: tuple[str, ...] = ()  # cells that mean "no value"
+    event: tuple[str, str] | None = (
+        None  # in a JSON log of many kinds of event, the key and value of a record
+    )
+    ignored: tuple[str, ...] = ()  # features that the user turned into identifiers
 
     def __getitem__(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
@@ -102,8 +120,23 @@ class Format:
         """The column that a header cell stands for."""
         return self._by_key.get(key(spelling))
 
+    def ignoring(self, spellings: Sequence[str]) -> Self:
+        names = [self.match(spelling) or "" for spelling in spellings]
+        if "" in names:
+            raise UserError(
+                f"There is no column '{spellings[names.index('')]}' to ignore. Check the spelling."
+            )
+        columns = (
+            replace(c, role="identifier") if c.name in names and c.role == "feature" else c
+            for c in self.columns
+        )
+        changed = replace(self, columns=tuple(columns), ignored=tuple(names)) if names else self
+        if not changed.names("feature"):
+            raise UserError("No feature is left. Ignore fewer columns.")
+        return changed
+
     def record(self) -> dict[str, Any]:
-        return {"format": self.name}
+        return {"format": self.name} | ({"ignored": list(self.ignored)} if self.ignored else {})
 
     def capture(self, file: str) -> str:
         """Files with the same capture continue one another."""
@@ -112,9 +145,3 @@ class Format:
     @cached_property
     def _by_key(self) -> dict[str, str]:
         return {key(name): column.name for column in self.columns for name in (column.name, *column.aliases)}
-
-
-def parse_time(text: pl.Expr, *patterns: str) -> pl.Expr:
-    """A date and time in ISO form, year first with slashes, or one of `patterns`; else null."""
-    patterns += ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y/%m/%d %H:%M:%S%.f")
-    return pl.coalesce(text.str.to_datetime(p, time_unit="us", strict=False) for p in patterns)

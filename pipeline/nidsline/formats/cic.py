@@ -4,7 +4,9 @@ import re
 
 import polars as pl
 
-from nidsline.formats.base import BENIGN, Column, Format, classes, identifiers, labels, parse_time
+from nidsline.formats.base import BENIGN, Column, Format, classes, identifiers, labels
+from nidsline.formats.clocks import parse_time
+from nidsline.formats.common import common, transport
 
 # In the meter's order: the 2017 name, then the 2018 name if it differs, then later spellings.
 SPELLINGS = [
@@ -118,6 +120,14 @@ def _clock() -> pl.Expr:
     return pl.coalesce(marked, pl.when(afternoon).then(bare + pl.duration(hours=12)).otherwise(bare))
 
 
+def common_features(per_second: float, extra: pl.Expr | int) -> dict[str, pl.Expr]:
+    packets = ("total_fwd_packets", "total_backward_packets")
+    octets = ("total_length_of_fwd_packets", "total_length_of_bwd_packets")
+    return common(pl.col("flow_duration").clip(0) / per_second, "protocol", packets, octets, extra)
+
+
+# The meter counts payload alone, and its header lengths are unreliable: assume headers without options.
+HEADERS = 20 + pl.when(transport(pl.col("protocol")) == "tcp").then(20).otherwise(8)
 FEATURES = tuple(map(_feature, SPELLINGS))
 FLOW_2017 = "Flow ID,Source IP,Source Port,Destination IP,Destination Port,Protocol,Timestamp"
 REFLECTIONS = ("DNS", "LDAP", "MSSQL", "NTP", "NetBIOS", "Portmap", "SNMP", "SSDP", "TFTP", "UDP")
@@ -172,5 +182,6 @@ CICFLOWMETER = Format(
         ),
     ),
     is_test=lambda file, rows: re.search(r"(^|/|CSV-)03-11[/_]", file) is not None,  # CIC-DDoS2019's test day
+    common=common_features(1e6, HEADERS),
     merged=dict.fromkeys(("DDoS HOIC", "DDoS LOIC-HTTP", "DDoS LOIC-UDP"), "DDoS"),
 )

@@ -5,7 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from nidsline.formats.base import Sample
-from nidsline.formats.cic import CICFLOWMETER, FEATURES
+from nidsline.formats.cic import CICFLOWMETER, FEATURES, common_features
+from nidsline.formats.common import ETHERNET_HEADER
 
 HEADER = """src_ip dst_ip src_port dst_port protocol timestamp flow_duration flow_byts_s flow_pkts_s
     fwd_pkts_s bwd_pkts_s tot_fwd_pkts tot_bwd_pkts totlen_fwd_pkts totlen_bwd_pkts fwd_pkt_len_max
@@ -50,5 +51,6 @@ PYTHON_CICFLOWMETER = replace(
     layouts={"output": tuple(HEADER)},
     measures="python-cicflowmeter",
     claims=_is_python_output,
+    common=common_features(1, -ETHERNET_HEADER),
     units={name: pl.when(_in_microseconds).then(pl.col(name) / 1e6).otherwise(name) for name in _times},
 )

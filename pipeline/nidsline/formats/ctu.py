@@ -4,7 +4,8 @@ import re
 
 import polars as pl
 
-from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers, parse_time
+from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
+from nidsline.formats.clocks import parse_time
 
 HEADER = "StartTime Dur Proto SrcAddr Sport Dir DstAddr Dport State sTos dTos TotPkts TotBytes SrcBytes Label"
 

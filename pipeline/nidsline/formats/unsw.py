@@ -3,6 +3,8 @@
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
+from nidsline.formats.clocks import any_time
+from nidsline.formats.common import common
 
 FEATURES = (
     *numbers("dur", low=0),
@@ -72,7 +74,8 @@ UNSW_NB15 = Format(
     },
     measures="unsw-nb15",
     order="clock",
-    clock=pl.from_epoch(pl.col("timestamp").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)),
+    clock=any_time(pl.col("timestamp")),
+    common=common(pl.col("dur"), "proto", ("spkts", "dpkts"), ("sbytes", "dbytes")),
     is_test=_is_test,
     derived={
         "rate": pl.when(pl.col("dur") > 0)

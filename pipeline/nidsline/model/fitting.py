@@ -61,6 +61,10 @@ def fit(
     name: str, data: Prepared, settings: ModelSettings, checkpoints: Path | None = None
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and the content of its `run.json`."""
+    if len(data.classes) < 2:
+        raise UserError(
+            "The training rows hold only one class (Benign). Add labelled attacks, or use --model novelty."
+        )
     budget = settings.false_alarm_budget
     if budget is not None and not (data.validation.y == 0).any():
         raise UserError(
@@ -73,7 +77,9 @@ def fit(
     run = detector.fit(data.train, data.validation, checkpoints)
     seconds = round(time.perf_counter() - start, 2)
     threshold = None if budget is None else _threshold(detector, data.validation, budget)
-    model = Model(name, data.format, data.encoder, detector, Reference.fit(data.real.x), threshold)
+    model = Model(
+        name, data.format, data.encoder, detector, Reference.fit(data.real.x, data.real.y), threshold
+    )
     return model, {
         "train_seconds": seconds,
         "train_rows": len(data.train.y),

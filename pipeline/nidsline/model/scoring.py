@@ -13,12 +13,12 @@ import polars as pl
 from nidsline.detectors.base import Stream
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import SAMPLED_ROWS
-from nidsline.formats import BENIGN
+from nidsline.formats import BENIGN, features
+from nidsline.model.evidence import evidence
 from nidsline.model.trained import Model
-from nidsline.reading.layout import Hints
+from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source, find
 from nidsline.reading.table import Table, tables
-from nidsline.splitting import features
 from nidsline.terminal import counted
 
 ROWS_AT_ONCE = 100_000
@@ -59,7 +59,7 @@ class Scorer:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         hints = Hints(expected=self.model.format)
-        files = [source for source in self.sources if source.path or source.content is not None]
+        files = [source for source in self.sources if not source.is_standard_input]
         identifiers = [name for table in tables(files, hints, []) for name in self._check(table)]
         schema, capture = None, None
         for table in tables(self.sources, hints, self.passed_over):
@@ -83,13 +83,8 @@ class Scorer:
 
     def _check(self, table: Table) -> list[str]:
         """Refuse a file that lacks the model's features. Returns its identifiers."""
-        model, format = self.model, table.format
-        have = features.available(table.layout, model.format)
-        if lacking := [name for name in model.encoder.inputs if name not in have]:
-            names = ", ".join(lacking[:12]) + f" and {len(lacking) - 12} more" * (len(lacking) > 12)
-            other = f" It is {format.title}, and the model was trained on {model.format.title}." * (not have)
-            raise UserError(f"{table.name} lacks features that the model needs: {names}.{other}")
-        return [name for name in format.names("identifier") if name in table.layout.positions]
+        table.require(self.model.format, self.model.encoder.inputs)
+        return table.layout.identifiers
 
     def _score(self, frame: pl.DataFrame, table: Table, stream: Stream) -> pl.DataFrame:
         model, damaged = self.model, frame["error"].drop_nulls()
@@ -106,7 +101,9 @@ class Scorer:
         truth = None if sound["attack"].has_nulls() else np.where(sound["attack"] == BENIGN, 0, -1)
         verdicts = model.judge(x, truth, stream).with_columns(alert=pl.col("label") != BENIGN)
         if self.explain:
-            verdicts = verdicts.with_columns(evidence=model.evidence(x, values, verdicts["alert"].to_numpy()))
+            verdicts = verdicts.with_columns(
+                evidence=evidence(model, x, values, verdicts["alert"].to_numpy())
+            )
         self._note(values, x, verdicts)
         if len(damaged):
             verdicts = verdicts.select(pl.all().gather(pl.lit(_places(frame["error"].is_null()))))
@@ -121,18 +118,19 @@ class Scorer:
         lowest = np.argsort(lots)[:SAMPLED_ROWS]
         self._lots, self._sample = lots[lowest], np.r_[self._sample, x[drawn]][lowest]
 
+    @property
+    def records(self) -> int:
+        return self.labels.total() + self.errors.total()
+
     def summary(self) -> str:
         alerts = {label: count for label, count in self.labels.most_common() if label != BENIGN}
         simulated = " (trained on simulated data)" * self.model.simulated
-        records = self.labels.total() + self.errors.total()
         found = f"{sum(alerts.values()):,} alerts" + f" ({counted(alerts)})" * bool(alerts)
-        return (
-            f"{self.model.id}{simulated}: {records:,} records, {found}, {self.errors.total():,} unreadable."
-        )
+        return f"{self.model.id}{simulated}: {self.records:,} records, {found}, {self.errors.total():,} unreadable."
 
     def warnings(self) -> list[str]:
         model = self.model
-        drifted = model.reference.drifted(self._sample, model.encoder.outputs)
+        moved = ", ".join(list(model.reference.drifted(self._sample, model.encoder.outputs))[:5])
         empty = [
             n
             for n, count in self._empty.items()
@@ -142,9 +140,7 @@ class Scorer:
             "Passed over": ", ".join(self.passed_over),
             "Unreadable records": counted(dict(self.errors.most_common()), 5),
             "Mostly empty, so filled with typical training values": ", ".join(empty),
-            f"The traffic has drifted from the training data, so trust these scores less. {len(drifted)} features moved, most of all": ", ".join(
-                list(drifted)[:5]
-            ),
+            "The traffic has drifted from the training data, so trust these scores less. Moved most": moved,
         }
         return [f"{remark}: {found}." for remark, found in remarks.items() if found]
 

@@ -4,16 +4,19 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nidsline.detectors.settings import ModelSettings, OwnNetworkSettings, settings_type
 from nidsline.errors import UserError
+from nidsline.reading.hints import Hints
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting.settings import Splitting
 
 BUILT_IN_CODE = "pipeline/nidsline/detectors"
+LABEL_TABLE = "label-table.csv"
 Typed = TypeVar("Typed", bound=BaseModel)
 
 
@@ -34,12 +37,24 @@ class Dataset(Entry):
     format: str | None = None
     label: str | None = None
     benign: list[str] = []
+    ignore: list[str] = []  # columns that are not features
+    keep: list[str] = []  # columns that are features, though they look like identifiers or labels
+    time: str | None = None  # the clock column of a table of your own
+    label_all: dict[str, str] = {}  # by file: the label of its unlabelled rows
+    label_table: bool = False  # whether `source` holds a table that labels rows by address and time
     simulated: bool = False
+
+    def hints(self, root: Path) -> Hints:
+        table = root / self.source / LABEL_TABLE if self.label_table else None
+        return Hints(
+            self.format, self.label, self.benign, self.ignore, self.keep, self.time, self.label_all, table
+        )
 
 
 class Merge(Entry):
     first: str
     second: str
+    test_on_second: bool = False  # under the official protocol
 
 
 class Split(Splitting):

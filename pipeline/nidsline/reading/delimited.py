@@ -1,43 +1,19 @@
-"""Delimited text, a block at a time, with the line that each record starts on."""
+"""Delimited text, with the line that each record starts on."""
 
 import csv
 import io
-import select
 from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
 
 from nidsline.errors import UserError
+from nidsline.formats.base import number
+from nidsline.reading.blocks import MAX_LINES_IN_A_RECORD, middle
 from nidsline.reading.layout import Layout
+from nidsline.reading.recognise import ZEEK_GAP
 
-FIRST_BLOCK = 1 << 20  # enough to recognise the file by
-BLOCK = 32 << 20
 SMALLEST_BLOCK = 128 << 10
-MAX_LINE = 4 << 20
-MAX_LINES_IN_A_RECORD = 100
-
-
-def blocks(name: str, stream: io.BufferedReader, live: bool) -> Iterator[bytes]:
-    """Runs of whole records. From a `live` stream, they are handed on as they arrive."""
-    size = FIRST_BLOCK
-    while block := _available(stream) if live else stream.read(size):
-        size = BLOCK
-        ending = [b"" if block.endswith(b"\n") else stream.readline(MAX_LINE)]
-        if len(ending[0]) == MAX_LINE:
-            raise UserError(f"{name} has a line of over {MAX_LINE >> 20} MB. Check that it is a table.")
-        quotes = (block.count(b'"') if b'"' in block else 0) + ending[0].count(b'"')
-        while quotes % 2 and len(ending) < MAX_LINES_IN_A_RECORD:  # inside a quoted cell
-            ending.append(stream.readline(MAX_LINE))
-            quotes += ending[-1].count(b'"')
-        yield b"".join([block, *ending]) if any(ending) else block
-
-
-def _available(stream: io.BufferedReader) -> bytes:
-    pieces = [stream.read1(BLOCK)]
-    while pieces[-1] and len(pieces) < 256 and select.select([stream], [], [], 0.02)[0]:
-        pieces.append(stream.read1(BLOCK))
-    return b"".join(pieces)
 
 
 class Parser:
@@ -47,11 +23,11 @@ class Parser:
     small one, which is read record by record and left as text.
     """
 
-    def __init__(self, name: str, layout: Layout) -> None:
+    def __init__(self, name: str, layout: Layout, set_aside: Counter[str]) -> None:
         self.name = name
         self.layout = layout
         self.line = layout.skip + 1
-        self.set_aside: Counter[str] = Counter()
+        self.set_aside = set_aside
         self.schema: dict[str, type[pl.DataType]] = {}
         for at, match in enumerate(layout.matches):
             column = layout.format[match] if match and layout.positions[match] == at else None
@@ -59,13 +35,15 @@ class Parser:
             self.schema[column.name if column else f"unread {at}"] = pl.Float32 if plain else pl.String
 
     def parse(self, block: bytes) -> Iterator[pl.DataFrame]:
+        if self.layout.comment == "#":
+            block = block.replace(ZEEK_GAP.encode(), b"\t")
         if (frame := self._sound(block)) is not None:
             lines = pl.int_range(self.line, self.line + len(frame), dtype=pl.Int64, eager=True)
             self.line += len(frame)
             yield frame.select(*self.layout.positions, line=lines, error=pl.lit(None, pl.String))
-        elif len(block) > SMALLEST_BLOCK and (middle := _middle(block)):
-            yield from self.parse(block[:middle])
-            yield from self.parse(block[middle:])
+        elif len(block) > SMALLEST_BLOCK and (half := middle(block)):
+            yield from self.parse(block[:half])
+            yield from self.parse(block[half:])
         else:
             yield self._flawed(block)
 
@@ -79,6 +57,7 @@ class Parser:
                 schema=self.schema,
                 separator=self.layout.separator,
                 decimal_comma=self.layout.decimal_comma,
+                null_values=list(self.layout.format.unset) or None,
             )
         except pl.exceptions.PolarsError:
             return None
@@ -99,6 +78,9 @@ class Parser:
             filled = [cell for cell in cells if cell.strip()]
             if not filled:
                 self.set_aside["blank"] += 1
+            elif self.layout.comment and cells[0].startswith(self.layout.comment):
+                self._is_header(filled[-3:], cells[1:], self.line + at)
+                self.set_aside["comment"] += 1
             elif self._is_header(filled[-3:], cells, self.line + at):
                 self.set_aside["repeated header"] += 1
             elif len(cells) < width or any(cell.strip() for cell in cells[width:]):
@@ -126,7 +108,7 @@ class Parser:
         return next(reader), reader.line_num
 
     def _is_header(self, last: list[str], cells: list[str], line: int) -> bool:
-        if sum(cell.strip()[:1].isalpha() for cell in last) < 3:  # spares most records the look-up
+        if any(number(cell) is not None for cell in last):  # spares most records the look-up
             return False
         found = Layout(self.layout.format, tuple(cells), self.layout.label)
         if found.coverage >= 0.5 and found.positions != self.layout.positions:
@@ -134,15 +116,3 @@ class Parser:
                 f"{self.name}: line {line} starts a table with other columns. Save the two as separate files."
             )
         return found.coverage >= 0.5
-
-
-def _middle(block: bytes) -> int:
-    """The start of a record near the middle, or 0 if there is none."""
-    first = at = block.find(b"\n", len(block) // 2, -1) + 1
-    quotes = block.count(b'"', 0, at)
-    for _ in range(MAX_LINES_IN_A_RECORD):
-        if quotes % 2 == 0 or not at:
-            return at or first
-        start, at = at, block.find(b"\n", at, -1) + 1
-        quotes += block.count(b'"', start, at)
-    return first

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from nidsline.errors import UserError
+from nidsline.formats import table
 from nidsline.formats.base import BENIGN, Class, Format, key
 
 MAX_LABELS = 1_000
@@ -36,9 +37,11 @@ class Labeller:
         word = " ".join(self.format.label_word(label).split()).rstrip(".")
         if key(word) in PLACEHOLDERS or word in ("", "-", "?"):
             return None
-        if known := self.format.classes.get(key(word)):
+        if known := self.format.classes.get(
+            key(word.encode("ascii", "ignore").decode())
+        ):  # dashes get garbled
             return known
-        name = self.unknown.setdefault("".join(filter(str.isalnum, word.casefold())) or word, word)
+        name = self.unknown.setdefault(word.casefold(), word)
         if len(self.unknown) > MAX_LABELS:
             raise UserError(
                 f"The label column has over {MAX_LABELS:,} different values, such as '{word[:40]}'. "
@@ -46,15 +49,25 @@ class Labeller:
             )
         return Class(name, name)
 
-    def is_cut_short(self, label: str) -> bool:
+    def is_cut_short(self, label: str | None) -> bool:
         """Whether it is only the beginning of a label that the format knows."""
-        start = key(label)
-        return start not in self.format.classes and any(s.startswith(start) for s in self.format.classes)
+        start = key(label or "")
+        if (
+            not start
+            or start in self.format.classes
+            or start in self.benign
+            or self.format.name == table.NAME
+        ):
+            return False
+        return any(spelling.startswith(start) for spelling in self.format.classes)
 
-    def columns(self, labels: pl.Series) -> list[pl.Series]:
-        """`attack` and `family` for each label, null where there is none."""
+    def classes(self, labels: pl.Series, otherwise: str | None, sound: pl.Series) -> pl.DataFrame:
+        """`attack` and `family` for each label: null for a record that is unlabelled or is not `sound`."""
+        labels = labels.fill_null("").set(~sound, None)
         spellings = labels.drop_nulls().unique(maintain_order=True)
-        found = [self.classify(label) or (None, None) for label in spellings]
+        found = [
+            self.classify(label) or self.classify(otherwise or "") or (None, None) for label in spellings
+        ]
+        known = pl.DataFrame(found, schema=dict.fromkeys(Class._fields, pl.String), orient="row")
         at = labels.cast(pl.Enum(spellings)).to_physical()
-        table = pl.DataFrame(found, schema=dict.fromkeys(Class._fields, pl.String), orient="row")
-        return [column.gather(at) for column in table]
+        return pl.DataFrame([column.gather(at) for column in known])

@@ -27,6 +27,11 @@ class Source:
     member: str | None = None
     found: bool = False  # in a folder or archive, rather than named by the user
     content: bytes | None = None  # of a file that is only in memory
+    limit: int | None = None  # on its size once decompressed
+
+    @property
+    def is_standard_input(self) -> bool:
+        return self.path is None and self.content is None
 
     @property
     def file(self) -> str:
@@ -77,6 +82,11 @@ def damage_named(name: str) -> Iterator[None]:
 def in_order(name: str) -> list[str | int]:
     """A sort key that puts `day_2` before `day_10`."""
     return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split("([0-9]+)", name))]
+
+
+def within(name: str, path: str) -> bool:
+    """Whether `name` is the file `path`, or lies in that folder or zip file."""
+    return f"{name}/".startswith(f"{path}/")
 
 
 def _hidden(name: str) -> bool:

@@ -2,29 +2,23 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 
 import polars as pl
 
 from nidsline.errors import UserError
-from nidsline.formats.base import Column
-from nidsline.reading import delimited
+from nidsline.formats import Format, features
+from nidsline.formats.base import BENIGN, MISSING, Column
+from nidsline.reading import delimited, jsonlines, rules
+from nidsline.reading.blocks import blocks
+from nidsline.reading.hints import Hints
 from nidsline.reading.labels import Labeller
-from nidsline.reading.layout import (
-    MAX_LINES_ABOVE_HEADER,
-    MISSING,
-    Hints,
-    Layout,
-    Unrecognised,
-    by_header,
-    check_columns,
-    recognise,
-)
-from nidsline.reading.sources import Source, damage_named
-
-PARQUET_BATCH = 200_000
+from nidsline.reading.layout import Layout, Unrecognised
+from nidsline.reading.recognise import MAX_LINES_ABOVE_HEADER, recognise
+from nidsline.reading.sources import Source, damage_named, within
 
 
 class Table:
@@ -35,122 +29,124 @@ class Table:
     categories are in lower case, and identifiers are text.
     """
 
-    def __init__(self, name: str, stream: io.BufferedReader, hints: Hints) -> None:
-        self.name = name
+    def __init__(self, source: Source, stream: io.BufferedReader, hints: Hints) -> None:
+        self.source, self.name = source, source.name
         self.set_aside: Counter[str] = Counter()  # lines that are not records
         self._ends_abruptly = False
         self._is_text = not stream.peek(4).startswith(b"PAR1")
-        self.layout, self._frames = (self._text if self._is_text else self._parquet)(stream, hints)
-        self.format = self.layout.format
+        if self._is_text:
+            layout, self._frames = self._text(stream, hints)
+        else:
+            from nidsline.reading import parquet
+
+            layout, self._frames = parquet.read(self.name, stream, hints)
+        self.format = layout.format.ignoring(hints.ignore)
+        self.layout: Layout = replace(layout, format=self.format)
         self.labeller = Labeller(self.format, hints.benign)
+        self._rules = rules.read(hints.label_table) if hints.label_table else []
+        self._whole = next(
+            (label for path, label in hints.label_all.items() if within(self.name, path)), None
+        )
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         with damage_named(self.name):
             yield from (self._finish(frame) for frame in self._frames if len(frame))
 
+    def require(self, wanted: Format, names: Sequence[str]) -> None:
+        """Refuse the file unless it can give these features of `wanted`."""
+        have = [*self.layout.positions, *(() if self.layout.missing else self.format.derived)]
+        features.check(self.name, have, self.format, wanted, names)
+
     def _text(self, stream: io.BufferedReader, hints: Hints) -> tuple[Layout, Iterator[pl.DataFrame]]:
-        live = self.name == "-" and isinstance(stream.raw, io.FileIO)
-        blocks = delimited.blocks(self.name, stream, live)
-        head = next(blocks, b"")
+        live = self.source.is_standard_input and isinstance(stream.raw, io.FileIO)
+        rest = self._limited(blocks(self.name, stream, live))
+        head = next(rest, b"").removeprefix(b"\xef\xbb\xbf")
+        if head.lstrip().startswith(b"{"):
+            layout = jsonlines.recognise(self.name, head, hints)
+            return layout, self._parse(jsonlines.Parser(layout, self.set_aside), chain([head], rest))
         while True:
             try:
                 layout = recognise(self.name, head, hints)
                 break
             except Unrecognised:  # on a pipe, a title may arrive before its table
-                if head.count(b"\n") > MAX_LINES_ABOVE_HEADER or not (more := live and next(blocks, b"")):
+                if head.count(b"\n") > MAX_LINES_ABOVE_HEADER or not (more := live and next(rest, b"")):
                     raise
                 head += more
-        start = 3 if head.startswith(b"\xef\xbb\xbf") else 0
+        start = 0
         for _ in range(layout.skip):
             start = head.find(b"\n", start) + 1 or len(head)
-        parser = delimited.Parser(self.name, layout)
-        self.set_aside = parser.set_aside
-        return layout, self._parse(parser, chain([head[start:]], blocks))
+        return layout, self._parse(
+            delimited.Parser(self.name, layout, self.set_aside), chain([head[start:]], rest)
+        )
 
-    def _parse(self, parser: delimited.Parser, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+    def _limited(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        size = 0
+        for block in blocks:
+            size += len(block)
+            if self.source.limit and size > self.source.limit:
+                raise UserError(
+                    f"{self.name} unpacks to over {self.source.limit >> 20:,} MB. Send it in parts."
+                )
+            yield block
+
+    def _parse(
+        self, parser: delimited.Parser | jsonlines.Parser, blocks: Iterable[bytes]
+    ) -> Iterator[pl.DataFrame]:
         for block in filter(None, blocks):
-            frames = list(parser.parse(block))
-            yield from frames[:-1]
-            self._ends_abruptly = not block.endswith(b"\n")
-            yield frames[-1]
-
-    def _parquet(self, stream: io.BufferedReader, hints: Hints) -> tuple[Layout, Iterator[pl.DataFrame]]:
-        import pyarrow.parquet as pq
-
-        with _parquet_damage_named(self.name):
-            file = pq.ParquetFile(stream if stream.seekable() else io.BytesIO(stream.read()))
-            header = file.schema_arrow.names
-            top = next(file.iter_batches(100), [])
-            rows = list(zip(*([str(cell) for cell in column.to_pylist()] for column in top), strict=True))
-        layout = by_header(header, rows, hints)
-        if layout is None:
-            raise Unrecognised(f"{self.name} is not in a known format: its column names are not recognised.")
-        check_columns(self.name, layout, rows)
-
-        def frames() -> Iterator[pl.DataFrame]:
-            line = 1
-            with _parquet_damage_named(self.name):
-                for batch in file.iter_batches(PARQUET_BATCH):
-                    chosen = batch.select(list(layout.positions.values())).rename_columns(
-                        list(layout.positions)
-                    )
-                    yield pl.DataFrame(chosen).with_columns(
-                        (pl.selectors.all() - pl.selectors.numeric() - pl.selectors.boolean()).cast(
-                            pl.String
-                        ),
-                        line=pl.int_range(line, line + len(batch)),
-                        error=pl.lit(None, pl.String),
-                    )
-                    line += len(batch)
-
-        return layout, frames()
+            *frames, last = parser.parse(block)
+            yield from frames
+            self._ends_abruptly = not block.endswith(b"\n") and isinstance(parser, delimited.Parser)
+            yield last
 
     def _finish(self, frame: pl.DataFrame) -> pl.DataFrame:
-        format = self.format
-        present = [column for column in format.columns if column.name in self.layout.positions]
-        values, faults = {}, []
-        for column in present:
-            cell, dtype = pl.col(column.name), frame.schema[column.name]
+        format, values, faults = self.format, {}, []
+        for name, dtype in frame.select(*self.layout.positions).schema.items():
+            column, cell = format[name], pl.col(name)
             if column.role != "feature" or not column.numeric:
-                values[column.name] = _text(cell, column)
+                values[name] = _text(cell, column, format.unset)
             elif dtype == pl.String:
-                values[column.name], garbled = _number(cell, column, self.layout.decimal_comma)
-                faults.append(pl.when(garbled).then(pl.lit(f"{column.name} is not a number")))
+                values[name], garbled = _number(cell, column, self.layout.decimal_comma)
+                faults.append(pl.when(garbled).then(pl.lit(f"{name} is not a number")))
             elif dtype != pl.Float32:
-                values[column.name] = cell.cast(pl.Float32)
+                values[name] = cell.cast(pl.Float32)
         frame = frame.with_columns(**values, error=pl.coalesce("error", *faults), file=pl.lit(self.name))
-        frame = self._without_blanks(frame, present)
+        frame = self._without_blanks(frame)
         if not self.layout.missing:
             lacking = {name: rule for name, rule in format.derived.items() if name not in frame}
-            frame = frame.with_columns(**lacking, **format.units) if lacking or format.units else frame
-        return self._label(frame, [column.name for column in present if column.role == "label"])
+            frame = frame.with_columns(**lacking, **format.units)
+        return self._labelled(frame)
 
-    def _label(self, frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-        labels = frame.with_columns(label=pl.coalesce(*columns, pl.lit(None, pl.String)))["label"]
-        if self._ends_abruptly and len(labels) and labels[-1] and self.labeller.is_cut_short(labels[-1]):
-            frame[-1, "error"] = "the label is cut short"
-        if frame["error"].null_count() < len(frame):
-            labels = labels.set(frame["error"].is_not_null(), None)
-        return frame.drop(columns).hstack(self.labeller.columns(labels))
-
-    def _without_blanks(self, frame: pl.DataFrame, present: list[Column]) -> pl.DataFrame:
+    def _without_blanks(self, frame: pl.DataFrame) -> pl.DataFrame:
         """A line of empty cells is not a record. Any other record with no feature at all is damaged."""
-        features = [column.name for column in present if column.role == "feature"]
-        if not all(frame[name].has_nulls() for name in features):
+        names = [name for name in self.format.names("feature") if name in frame]
+        if not all(frame[name].has_nulls() for name in names):
             return frame
         if self._is_text:
             blank = pl.all_horizontal(pl.col("error", *self.layout.positions).is_null())
             self.set_aside["blank"] += frame.select(blank.sum()).item()
             frame = frame.filter(~blank)
-        empty = pl.when(pl.all_horizontal(pl.col(features).is_null())).then(pl.lit("every feature is empty"))
+        empty = pl.when(pl.all_horizontal(pl.col(names).is_null())).then(pl.lit("every feature is empty"))
         return frame.with_columns(pl.coalesce("error", empty))
 
+    def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The user's rules come first, then the record's own label, then the label of the whole file."""
+        own, details = ([n for n in self.format.names(role) if n in frame] for role in ("label", "detail"))
+        ruled = [rules.apply(self._rules, frame, self.format, self.name)] if self._rules else []
+        labels = frame.with_columns(label=pl.coalesce(*ruled, *own, pl.lit(None, pl.String)))["label"]
+        if self._ends_abruptly and not ruled and len(labels) and self.labeller.is_cut_short(labels[-1]):
+            frame[-1, "error"] = "the label is cut short"
+        classes = self.labeller.classes(labels, self._whole, frame["error"].is_null())
+        for detail in details:
+            named = (pl.col("family") != BENIGN) & frame[detail].is_not_null()
+            classes = classes.with_columns(attack=pl.when(named).then(frame[detail]).otherwise("attack"))
+        return frame.drop(*own, *details).hstack(classes)
 
-def _text(cell: pl.Expr, column: Column) -> pl.Expr:
+
+def _text(cell: pl.Expr, column: Column, unset: tuple[str, ...]) -> pl.Expr:
     text = cell.cast(pl.String).str.strip_chars(" \t\r'\xa0")
-    if column.role == "feature":
+    if column.role == "feature" and not column.cased:
         text = text.str.to_lowercase()
-    return pl.when(text != "").then(text)
+    return pl.when(~text.is_in(["", *unset])).then(text)
 
 
 def _number(cell: pl.Expr, column: Column, decimal_comma: bool) -> tuple[pl.Expr, pl.Expr]:
@@ -163,20 +159,9 @@ def _number(cell: pl.Expr, column: Column, decimal_comma: bool) -> tuple[pl.Expr
 
 
 @contextmanager
-def _parquet_damage_named(name: str) -> Iterator[None]:
-    import pyarrow as pa
-
-    try:
-        yield
-    except (pa.ArrowException, pl.exceptions.PolarsError, UnicodeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise UserError(f"{name} cannot be read as a Parquet table ({cause}). Get a fresh copy.") from None
-
-
-@contextmanager
 def open_table(source: Source, hints: Hints | None = None) -> Iterator[Table]:
     with source.open() as stream:
-        yield Table(source.name, stream, hints or Hints())
+        yield Table(source, stream, hints or Hints())
 
 
 def tables(sources: Iterable[Source], hints: Hints, passed_over: list[str]) -> Iterator[Table]:
@@ -184,6 +169,7 @@ def tables(sources: Iterable[Source], hints: Hints, passed_over: list[str]) -> I
     for source in sources:
         try:
             with open_table(source, hints) as table:
+                hints = replace(hints, expected=hints.expected or table.format)
                 yield table
         except Unrecognised:
             if not source.may_be_a_note:

@@ -1,48 +1,26 @@
-"""Which columns a model sees."""
-
-from collections.abc import Sequence
+"""Which columns a model sees, and which rows it therefore cannot tell apart."""
 
 import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.formats import Format
-from nidsline.reading.layout import Layout
+from nidsline.formats.common import COMMON
 from nidsline.splitting.settings import Splitting
 
 
-def chosen(settings: Splitting, format: Format) -> list[str]:
+def chosen(settings: Splitting, format: Format) -> tuple[Format, list[str]]:
+    """The format that the features belong to, and their names."""
+    wanted, own = (COMMON, None) if settings.features == "common" else (format, settings.features)
     names = []
-    for spelling in (*(settings.features or format.names("feature")), *settings.include):
-        name = format.match(spelling)
-        if name is None or format[name].role == "label":
+    for spelling in (*(own or wanted.names("feature")), *settings.include):
+        name = wanted.match(spelling)
+        if name is None or wanted[name].role not in ("feature", "identifier"):
             raise UserError(
-                f"{format.title} has no feature '{spelling}'. Beside its own features, a split can include: "
-                f"{', '.join(format.names('identifier')) or 'nothing'}."
+                f"There is no feature '{spelling}' in {wanted.title}. Beside its own features, a split can "
+                f"include: {', '.join(wanted.names('identifier')) or 'nothing'}."
             )
         names.append(name)
-    return list(dict.fromkeys(names))
-
-
-def values(format: Format, names: Sequence[str]) -> list[pl.Expr]:
-    """The features as float32 or text. Identifiers are stored as text, even those that are numbers."""
-    return [
-        pl.col(name).cast(pl.Float32, strict=False) if format[name].numeric else pl.col(name)
-        for name in names
-    ]
-
-
-def available(layout: Layout, wanted: Format) -> set[str]:
-    """The columns of `wanted` that a file can supply."""
-    format = layout.format
-    return (
-        {*layout.positions, *([] if layout.missing else format.derived)}
-        if format.measures == wanted.measures
-        else set()
-    )
-
-
-def select(frame: pl.DataFrame, format: Format, wanted: Format, names: Sequence[str]) -> pl.DataFrame:
-    return frame.select(values(wanted, names))
+    return wanted, list(dict.fromkeys(names))
 
 
 def twin_hashes(features: pl.DataFrame) -> pl.Series:

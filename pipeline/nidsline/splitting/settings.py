@@ -17,7 +17,7 @@ class Splitting(BaseModel):
     file_order: bool = False  # let `temporal` take the files' order for the order in time
     drop_duplicates: bool = False  # from the training rows
 
-    features: list[str] | None = None  # instead of the format's own
+    features: list[str] | Literal["common"] | None = None  # instead of the format's own
     include: list[str] = []  # identifiers to use as features too, such as dst_port
 
     groups: dict[str, list[str]] = {}  # new classes from attacks or families; "*" is every other attack

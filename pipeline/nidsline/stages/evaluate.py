@@ -3,8 +3,8 @@ from typing import Any
 import polars as pl
 
 from nidsline.accounting import Rows
-from nidsline.data import parts
-from nidsline.evaluation import results
+from nidsline.data import leaks, parts
+from nidsline.evaluation import audit, results
 from nidsline.files import finished, finished_folder, read_json, write_json
 from nidsline.model import storage
 from nidsline.project import lineage
@@ -14,12 +14,18 @@ from nidsline.terminal import percent, say
 
 
 def run(project: Project, name: str) -> None:
-    test = project.split(project.params().experiments[name].split) / "test"
+    folder = project.split(project.params().experiments[name].split)
+    train, test = folder / "train", folder / "test"
     model = storage.load(project.model(name))
     earlier, step = lineage.begin(project, "evaluate", name, {}, [lineage.read(project.model(name))])
     predictions = model.predictions(parts.read(test))
     scores = results.scores(predictions) | {"simulated": model.simulated}
-    details = results.details(predictions, lineage.latest(earlier, "split")["trained_attacks"])
+    split = lineage.latest(earlier, "split")
+    details = results.details(predictions, split["trained_attacks"])
+    hashes = (audit.hashes(parts.read(part), split["features"]) for part in (test, train))
+    details["audit"] = audit.audit(
+        predictions, *hashes, leaks.sample(parts.read(train), split["features"]), split
+    )
     if "forecasted" in predictions:
         scores["forecast"] = results.forecasts(predictions, model.format, model.detector.settings.horizon)
     details["run"] = read_json(project.model(name) / "run.json")

@@ -10,4 +10,4 @@ def run(project: Project, name: str) -> None:
     with lineage.output(
         project, "merge", name, settings, map(project.validated, names), project.clean(name)
     ) as out:
-        out.step |= merge(parents, out.folder)
+        out.step |= merge(parents, out.folder, settings.second if settings.test_on_second else None)

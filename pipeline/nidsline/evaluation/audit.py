@@ -1,0 +1,99 @@
+"""How far a score can be believed."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+
+from nidsline.data import leaks
+from nidsline.evaluation.intervals import wilson
+from nidsline.formats import BENIGN
+from nidsline.splitting.features import twin_hashes
+from nidsline.terminal import counted, percent
+
+FEWEST_TO_JUDGE = 30
+Frames = Iterable[pl.DataFrame]
+
+
+def hashes(frames: Frames, features: Sequence[str]) -> pl.Series:
+    return pl.concat([twin_hashes(frame.select(features)) for frame in frames])
+
+
+def audit(
+    predictions: pl.DataFrame, test: pl.Series, train: pl.Series, sample: pl.DataFrame, split: dict[str, Any]
+) -> dict[str, Any]:
+    """`test` and `train` are the `hashes` of those rows; `sample` is a `leaks.sample` of the training rows."""
+    rows = predictions.select("truth", "label", twin=test.is_in(train.unique().implode()), hash=test)
+    alone, benign = rows.filter(~pl.col("twin")), rows.filter(truth=BENIGN)
+    commonest = rows.group_by("hash", "truth").len().group_by("hash").agg(pl.col("len").max())
+    alarms = int((benign["label"] != BENIGN).sum())
+    separations = leaks.separations(sample, split["features"])
+    sizes = dict.fromkeys(split["untested"], 0) | split["classes"]["test"]
+    facts = {
+        "test_rows": len(rows),
+        "twin_rows": len(rows) - len(alone),
+        "twin_share": 1 - len(alone) / len(rows),
+        "accuracy": (rows["truth"] == rows["label"]).mean(),
+        "accuracy_without_twins": (alone["truth"] == alone["label"]).mean(),
+        "accuracy_ceiling": commonest["len"].sum() / len(rows),
+        "leaking_features": {name: score for name, score in separations.items() if score >= leaks.SUSPECT},
+        "strongest_features": dict(list(separations.items())[:3]),
+        "identifiers_as_features": split["identifiers_as_features"],
+        "small_classes": {name: size for name, size in sizes.items() if size < FEWEST_TO_JUDGE},
+        "false_alarms_per_million": 1e6 * alarms / len(benign) if len(benign) else None,
+        "false_alarms_per_million_interval": [1e6 * end for end in wilson(alarms, len(benign)) or ()],
+    }
+    findings = (finding(facts) for finding in (_twins, _ceiling, _leaks, _small_classes, _false_alarms))
+    return facts | {"findings": [dict(zip(("title", "text", "warning"), f, strict=True)) for f in findings]}
+
+
+def _twins(facts: dict[str, Any]) -> tuple[str, str, bool]:
+    text = "No test row has the features of a training row."
+    if facts["twin_rows"]:
+        text = (
+            f"{facts['twin_rows']:,} test rows ({percent(facts['twin_share'])}) have the features of a training "
+            f"row. Accuracy is {percent(facts['accuracy'])} with them and "
+            f"{percent(facts['accuracy_without_twins'])} without."
+        )
+    return "Twins", text, facts["twin_share"] >= 0.05
+
+
+def _ceiling(facts: dict[str, Any]) -> tuple[str, str, bool]:
+    text = "No two test rows have equal features and different labels."
+    if facts["accuracy_ceiling"] < 1:
+        text = (
+            "Some test rows have equal features and different labels, so no model that judges a row alone can "
+            f"pass {percent(facts['accuracy_ceiling'])} accuracy."
+        )
+    return "Conflicting labels", text, facts["accuracy_ceiling"] < 0.99
+
+
+def _leaks(facts: dict[str, Any]) -> tuple[str, str, bool]:
+    leaking, identifiers = facts["leaking_features"], facts["identifiers_as_features"]
+    shown = list((leaking or facts["strongest_features"]).items())[:8]
+    listed = ", ".join(f"{name} {percent(score)}" for name, score in shown)
+    opening = "These give the label away" if leaking else "No feature gives the label away. The strongest"
+    text = f"{opening}, each by its balanced accuracy alone at attack against benign: {listed}."
+    text += f" Identifiers are used as features: {', '.join(identifiers)}." * bool(identifiers)
+    return "Single features", text, bool(leaking or identifiers)
+
+
+def _small_classes(facts: dict[str, Any]) -> tuple[str, str, bool]:
+    small = facts["small_classes"]
+    text = (
+        f"Too few test rows to judge: {counted(small)}."
+        if small
+        else f"Each has {FEWEST_TO_JUDGE} test rows or more."
+    )
+    return "Small classes", text, bool(small)
+
+
+def _false_alarms(facts: dict[str, Any]) -> tuple[str, str, bool]:
+    if (rate := facts["false_alarms_per_million"]) is None:
+        return "False alarms", "No test row is benign, so their rate is unknown.", True
+    low, high = facts["false_alarms_per_million_interval"]
+    return (
+        "False alarms",
+        f"{rate:,.0f} per million benign flows (95% interval: {low:,.0f} to {high:,.0f}).",
+        rate >= 1e4,
+    )

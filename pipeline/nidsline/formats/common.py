@@ -1,0 +1,42 @@
+"""The features that most sensors can give, in the same units, so that a model of one can score another."""
+
+import polars as pl
+
+from nidsline.formats.base import BENIGN, Format, category, classes, labels, numbers
+
+PROTOCOLS = {"6": "tcp", "17": "udp", "1": "icmp", "58": "icmp", "ipv6-icmp": "icmp"}
+ETHERNET_HEADER = 14
+
+COMMON = Format(
+    name="common",
+    title="the common feature set",
+    columns=(
+        *numbers("seconds packets_sent packets_received bytes_sent bytes_received"),
+        *category("transport", "tcp udp icmp other"),
+        *labels("label"),
+    ),
+    classes=classes({BENIGN: "Benign"}),
+    layouts={},
+    measures="common",
+)
+
+
+def transport(protocol: pl.Expr) -> pl.Expr:
+    """From a protocol's name or number."""
+    name = protocol.cast(pl.String).str.strip_suffix(".0").replace(PROTOCOLS)
+    return pl.when(name.is_in(["tcp", "udp", "icmp"])).then(name).otherwise(pl.lit("other"))
+
+
+def common(
+    seconds: pl.Expr,
+    protocol: str,
+    packets: tuple[str, str],
+    octets: tuple[str, str],
+    extra: pl.Expr | int = 0,
+) -> dict[str, pl.Expr]:
+    """Pairs are what the originator sent and received. Bytes count whole IP packets, given `extra` for each."""
+    columns = {"seconds": seconds, "transport": transport(pl.col(protocol))}
+    for way, count, size in zip(("sent", "received"), packets, octets, strict=True):
+        columns[f"packets_{way}"] = pl.col(count)
+        columns[f"bytes_{way}"] = pl.col(size) + pl.col(count) * extra
+    return columns

@@ -1,0 +1,59 @@
+"""An experiment's audit, from the project's files."""
+
+from contextlib import chdir
+from typing import Any
+
+from nidsline.errors import UserError
+from nidsline.files import read_json
+from nidsline.project import lineage
+from nidsline.project.folder import Project
+from nidsline.terminal import say
+
+
+def recorded(project: Project, name: str) -> dict[str, Any]:
+    """What the evaluate stage found."""
+    params = project.params()
+    experiment = params.experiment(name)
+    if not project.details(name).exists():
+        raise UserError(f"'{name}' has not been evaluated. Run `nids train {name}`, or `dvc pull`.")
+    details = read_json(project.details(name))
+    steps = details["lineage"]
+    then = [lineage.latest(steps, stage)["settings"] for stage in ("split", "train")]
+    now = [
+        params.splits[experiment.split].model_dump(),
+        experiment.settings.model_dump() | {"recipe": experiment.recipe},
+    ]
+    if then != now:
+        say(
+            f"The settings of '{name}' have changed since this evaluation. Run `nids train {name}` to renew it."
+        )
+    return {"experiment": name, "simulated": steps[-1]["simulated"], **details["audit"]}
+
+
+def try_shortcuts(project: Project, name: str) -> dict[str, Any]:
+    import polars as pl
+
+    from nidsline import formats
+    from nidsline.data import parts
+    from nidsline.model.shortcuts import MAX_ROWS, shortcuts
+    from nidsline.splitting.protocols import PARTS
+
+    params = project.params()
+    experiment = params.experiments[name]
+    splitting, split = params.splits[experiment.split], lineage.read(project.split(experiment.split))[-1]
+    cleaned, share = project.clean(splitting.dataset), min(MAX_ROWS / split["rows"]["kept"], 1)
+    frames = (frame for part in PARTS for frame in parts.read(project.split(experiment.split) / part))
+    rows = pl.concat(frame.sample(fraction=share, seed=0) for frame in frames)
+    files = lineage.read(cleaned)[-1]["files"].values()
+    identifiers = sorted({name for file in files for name in file["identifiers"]} - set(split["features"]))
+    carried = parts.read(cleaned / "rows", ["file", "line", *identifiers])
+    rows = pl.concat(frame.join(rows, ["file", "line"], maintain_order="left") for frame in carried)
+    found = {}
+    with chdir(project.root):
+        trials = shortcuts(
+            rows, formats.restore(split), split["features"], identifiers, splitting, experiment.settings
+        )
+        for shortcut, scores in trials:
+            say(f"Retrained on {len(rows):,} rows, with the shortcut: {shortcut}")
+            found[shortcut] = scores
+    return found

@@ -1,0 +1,52 @@
+"""Cutting a stream of text into blocks of whole records."""
+
+import io
+import select
+from collections.abc import Iterator
+
+from nidsline.errors import UserError
+
+FIRST_BLOCK = 1 << 20  # enough to recognise the file by
+BLOCK = 32 << 20
+MAX_LINE = 4 << 20
+MAX_LINES_IN_A_RECORD = 100
+
+
+def blocks(name: str, stream: io.BufferedReader, live: bool) -> Iterator[bytes]:
+    """From a `live` stream, records are handed on as they arrive."""
+    size = FIRST_BLOCK
+    while block := _available(stream) if live else stream.read(size):
+        size = BLOCK
+        ending = [b"" if block.endswith(b"\n") else stream.readline(MAX_LINE)]
+        if len(ending[0]) == MAX_LINE or _has_long_line(block):
+            raise UserError(f"{name} has a line of over {MAX_LINE >> 20} MB. Check that it is a table.")
+        quotes = (block.count(b'"') if b'"' in block else 0) + ending[0].count(b'"')
+        while quotes % 2 and len(ending) < MAX_LINES_IN_A_RECORD:  # inside a quoted cell
+            ending.append(stream.readline(MAX_LINE))
+            quotes += ending[-1].count(b'"')
+        yield b"".join([block, *ending]) if any(ending) else block
+
+
+def _available(stream: io.BufferedReader) -> bytes:
+    pieces = [stream.read1(FIRST_BLOCK)]
+    while pieces[-1] and len(pieces) < 256 and select.select([stream], [], [], 0.02)[0]:
+        pieces.append(stream.read1(FIRST_BLOCK // 16))
+    return b"".join(pieces)
+
+
+def _has_long_line(block: bytes) -> bool:
+    return any(
+        block.find(b"\n", at, at + MAX_LINE) < 0 for at in range(0, len(block) - MAX_LINE, MAX_LINE // 8)
+    )
+
+
+def middle(block: bytes) -> int:
+    """The start of a record near the middle, or 0 if there is none."""
+    first = at = block.find(b"\n", len(block) // 2, -1) + 1
+    quotes = block.count(b'"', 0, at)
+    for _ in range(MAX_LINES_IN_A_RECORD):
+        if quotes % 2 == 0 or not at:
+            return at or first
+        start, at = at, block.find(b"\n", at, -1) + 1
+        quotes += block.count(b'"', start, at)
+    return first

@@ -1,0 +1,147 @@
+"""Recognising delimited text from its first lines: separator, header, format and decimal mark."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import mode
+
+from nidsline.errors import UserError
+from nidsline.formats.base import MISSING, number
+from nidsline.reading.hints import Hints
+from nidsline.reading.layout import (
+    SAMPLED_LINES,
+    Layout,
+    Unrecognised,
+    by_header,
+    candidates,
+    check_columns,
+    check_width,
+)
+
+SEPARATORS = ",;\t|"
+MAX_LINES_ABOVE_HEADER = 50
+ZEEK_GAP = "   "  # IoT-23 sets its label columns off with this rather than with tabs
+
+csv.field_size_limit(1 << 30)  # the reader limits whole lines instead
+
+
+def recognise(name: str, head: bytes, hints: Hints) -> Layout:
+    """The layout of a delimited text, ARFF or Zeek file that starts with `head`."""
+    if b"\0" in head[:4096]:
+        raise Unrecognised(
+            f"{name} is binary, not UTF-8 text or Parquet. Save a spreadsheet or UTF-16 text as CSV in UTF-8; "
+            "turn a packet capture into flows with a flow meter."
+        )
+    text = head.decode(errors="replace")
+    if "\n" not in text and "\r" in text.strip():
+        raise UserError(f"{name} ends its lines with a carriage return alone. Save it as CSV in UTF-8.")
+    text = text.replace(ZEEK_GAP, "\t") if "#fields\t" in text else text
+    lines = [line.replace("\r", "") for line in text.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]]
+    if not any(line.strip() for line in lines):
+        raise Unrecognised(f"{name} is empty. Check that it was copied or downloaded in full.")
+    separator = max(SEPARATORS, key=lambda s: _strength(lines, s))
+    rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
+    check_width(name, max(map(len, rows)))
+    for skip, header, comment in _headers(lines, rows):
+        records = [row for row in rows[skip:] if row and not (comment and row[0].startswith(comment))]
+        if layout := by_header(header, records, hints):
+            break
+    else:
+        skip, comment = next((at for at, row in enumerate(rows) if not _is_title(row)), 0), None
+        records = [row for row in rows[skip:] if any(row)]
+        layout = _by_content(name, records, hints)
+    layout = replace(layout, separator=separator, skip=skip, comment=comment)
+    check_columns(name, layout, records)
+    return replace(layout, decimal_comma=_has_decimal_commas(name, layout, records))
+
+
+def _strength(lines: list[str], separator: str) -> tuple[bool, int]:
+    """Commas may be decimal, so another separator wins if it is on every line, or on most many times."""
+    counts = [count for line in lines if (count := line.count(separator))]
+    share = len(counts) / sum(map(bool, lines))
+    return separator != "," and (share == 1 or (share >= 0.5 and mode(counts) > 3)), sum(counts)
+
+
+def _headers(lines: list[str], rows: list[list[str]]) -> Iterator[tuple[int, list[str], str | None]]:
+    """What could be the header: the lines up to and including it, its names, and the mark of a comment."""
+    attributes = []
+    for at, line in enumerate(lines):
+        if attribute := re.match(r"""\s*@attribute\s+('[^']*'|"[^"]*"|\S+)""", line, re.IGNORECASE):
+            attributes.append(attribute[1])
+        elif line.strip().lower() == "@data":
+            yield at + 1, attributes, "%"
+        elif line.startswith("#fields\t"):
+            yield at + 1, rows[at][1:], "#"
+    for at, row in enumerate(rows[:MAX_LINES_ABOVE_HEADER]):
+        if len(row) > 1 and not all(number(cell) is not None for cell in row[1::2] + row[-1:]):
+            yield at + 1, _trimmed(row, rows[at + 1 :]), None
+
+
+def _trimmed(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Without the empty names that a trailing separator leaves."""
+    while header and not header[-1].strip() and not any(any(row[len(header) - 1 :]) for row in rows):
+        header = header[:-1]
+    return header
+
+
+def _is_title(row: list[str]) -> bool:
+    """A caption, a blank line, or the column numbers that pandas writes for a table with no header."""
+    return sum(bool(cell.strip()) for cell in row) <= 2 or row == [str(at) for at in range(len(row))]
+
+
+def _by_content(name: str, rows: list[list[str]], hints: Hints) -> Layout:
+    """The one published layout that these rows fit."""
+    width = mode(map(len, rows)) if rows else 0
+    width = len(_trimmed([""] * width, rows)) or width
+    layouts = [
+        layout
+        for format in candidates(hints)
+        for header in format.layouts.values()
+        if len(header) == width
+        and _fits(layout := Layout(format, header, hints.label), rows[:50])
+        and (hints.format or format.claims(layout.sample(rows)))
+    ]
+    if len(layouts) > 1:
+        raise UserError(f"{name} has no header, and its {width} columns fit several layouts. Add the header.")
+    if not layouts and hints.label:
+        raise Unrecognised(
+            f"{name} has no column '{hints.label}', or lacks those of the files before it. Check --label."
+        )
+    if not layouts:
+        raise Unrecognised.columns(name, f", and its {width} column(s) fit no published layout")
+    return layouts[0]
+
+
+def _fits(layout: Layout, rows: list[list[str]]) -> bool:
+    """Whether at least half the rows have numbers and words where the layout does, in a possible order."""
+    format, positions = layout.format, layout.positions
+    features = [(format[name], at) for name, at in positions.items() if format[name].role == "feature"]
+    repeats = [(at, positions[name]) for at, name in enumerate(layout.matches) if name]
+
+    def fits(row: list[str]) -> bool:
+        values = {column.name: number(row[at]) for column, at in features}
+        return (
+            all(
+                (values[column.name] is not None) == column.numeric or row[at].strip().lower() in MISSING
+                for column, at in features
+            )
+            and all((values[low] or 0) <= (values[high] or 0) for low, high in format.ascending)
+            and all(row[at] == row[first] for at, first in repeats)
+        )
+
+    return 2 * sum(len(row) >= len(layout.header) and fits(row) for row in rows) >= len(rows)
+
+
+def _has_decimal_commas(name: str, layout: Layout, rows: list[list[str]]) -> bool:
+    format, cells = layout.format, layout.sample(rows).cells
+    numbers = {cell for n in cells if format[n].role == "feature" and format[n].numeric for cell in cells[n]}
+    marked = [cell for cell in numbers if re.fullmatch(r"[-+]?\d*[.,][\d.,eE+-]+", cell)]
+    commas = sorted(cell for cell in marked if "," in cell)
+    grouped = all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", cell) for cell in commas)
+    if commas and (grouped or any("." in cell for cell in marked)):
+        raise UserError(
+            f"{name}: '{commas[-1]}' could have a decimal comma or a thousands separator. "
+            "Save the file with one decimal mark and no thousands separators."
+        )
+    return bool(commas)

@@ -1,0 +1,112 @@
+import pytest
+
+from nidsline.errors import UserError
+from nidsline.project import datasets, experiments
+from nidsline.project.folder import Project
+from support import Workspace, simulated
+
+PARAMS = """\
+simulated: {}
+datasets:
+  kdd: {source: raw}  # mine
+merges: {}
+splits:
+  one: {dataset: kdd}
+  two: {dataset: kdd, protocol: random}
+resamples:
+  more: {split: two, sampler: smote}
+experiments:
+  # the first try
+  trees: {split: one, train_on: one, code: pipeline/nidsline/detectors}
+repeats: {}
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "params.yaml").write_text(PARAMS)
+    (tmp_path / "dvc.yaml").touch()
+    simulated(tmp_path / "raw")
+    return Project(tmp_path)
+
+
+def write(project, name, recipe="fast", base=None, **settings):
+    with project.edit() as document:
+        experiments.write(document, name, experiments.plan("kdd", "nsl-kdd", recipe, settings, base))
+    return project.params()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "train_on: one",
+            "train_on: one, ronuds: 3",
+            r"trees.ronuds is not a setting. Did you mean 'rounds'",
+        ),
+        ("train_on: one", "train_on: one, rounds: many", r"trees.rounds: .* not 'many'"),
+        ("train_on: one", "train_on: more", r"trees.train_on is 'more', whose rows could be test rows"),
+        ("train_on: one", "train_on: one, model: 'mine:Net'", r"trees.code must be mine.py"),
+        ("train_on: one", "train_on: one, model: hrc", "needs the temporal protocol"),
+        ("protocol: random", "protocol: shuffled", r"two.protocol: .*'strict'"),
+        ("one: {dataset: kdd}", "one: {dataset: kd}", "no dataset 'kd' in params.yaml. Did you mean 'kdd'"),
+        ("  trees:", "  a;b:", "cannot be a name"),
+        ("merges: {}", "merges: {", "line .* is not valid YAML"),
+        ("merges: {}", "", "needs a section `merges`"),
+    ],
+)
+def test_a_mistake_is_named(project, old, new, message):
+    project.params_file.write_text(PARAMS.replace(old, new))
+    with pytest.raises(UserError, match=message):
+        project.params()
+
+
+def test_matching_entries_are_shared_and_comments_kept(project):
+    params = write(project, "net", model="cbf-ids", protocol="random", sampler="smote")
+    assert (params.experiments["net"].train_on, list(params.splits)) == ("more", ["one", "two"])
+    assert all(comment in project.params_file.read_text() for comment in ("# mine", "# the first try"))
+
+
+def test_amending_keeps_other_settings_and_drops_what_is_no_longer_used(project):
+    params = write(project, "net", "paper", model="cbf-ids", sampler="rus", seed=3, epochs=2)
+    params = write(project, "net", "paper", experiments.plan_of(params, "net"), split_seed=1, sampler="none")
+    net = params.experiments["net"]
+    assert (net.settings.epochs, net.settings.batch_size, net.settings.seed) == (2, 32, 3)
+    assert (params.splits[net.split].scaling, len(params.splits), list(params.resamples)) == (
+        "min-max",
+        3,
+        ["more"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--set", "epoch=3", "--model", "cbf-ids"], "Did you mean 'epochs'"),
+        (["--set", "epochs"], "KEY=VALUE"),
+        (["--set", "false_alarm_budget=5"], "less than 1"),
+        (["--model", "xgb"], "There is no model 'xgb'"),
+        (["--model", "mine:Net"], "needs the file mine.py"),
+    ],
+)
+def test_a_mistyped_command_changes_nothing(project, arguments, message):
+    done = Workspace(project.root).nids("train", "x", "--dataset", "kdd", *arguments, ok=False)
+    assert message in done.stderr and len(done.stderr.splitlines()) == 1
+    assert project.params_file.read_text() == PARAMS
+
+
+def test_a_folder_stands_for_its_data_and_clashing_names_are_kept_apart(empty, tmp_path, capfd):
+    for day in ("monday", "tuesday"):
+        simulated(tmp_path / day, seed=len(day))
+    (tmp_path / "monday/SOURCE.md").write_text("# Where it is from")
+    (tmp_path / "monday/KDDTest-21.txt").write_text((tmp_path / "monday/KDDTest+.txt").read_text())
+    project = Project(empty.root)
+    added = datasets.add(project, "a", [tmp_path / "monday"])
+    assert (list(added.files), set(added.passed_over)) == (
+        ["KDDTest+.txt", "KDDTrain+.txt"],
+        {"SOURCE.md", "KDDTest-21.txt"},
+    )
+    datasets.add(project, "b", [tmp_path / "monday/KDDTrain+.txt"], [tmp_path / "tuesday/KDDTrain+.txt"])
+    assert project.params().datasets["b"].test == ["tuesday/KDDTrain+.txt"]
+    with pytest.raises(UserError, match="Keep each format in a dataset of its own"):
+        datasets.add(project, "a", [simulated(tmp_path / "other", "ctu-13")])

@@ -1,0 +1,116 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nidsline.data import parts
+from nidsline.errors import UserError
+from nidsline.splitting import protocols
+from nidsline.splitting.folds import cross_validation
+from nidsline.splitting.settings import Splitting
+from nidsline.splitting.split import split
+from support import cleaned, simulated
+
+ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 40)), min_size=1, max_size=200).map(np.array)
+
+
+def made(tmp_path, dataset="nsl-kdd", **settings):
+    if not (tmp_path / "raw").exists():
+        simulated(tmp_path / "raw", dataset, 2000)
+    summary = cleaned(tmp_path / "raw", tmp_path / "clean")
+    record = split(tmp_path / "clean", summary, Splitting(**settings), tmp_path / "split")
+    return record, [parts.scan(tmp_path / "split" / part).collect() for part in protocols.PARTS]
+
+
+@given(ROWS, st.integers(0, 9))
+def test_twins_are_never_parted_whatever_their_labels(rows, seed):
+    classes, twins = rows.T
+    part = protocols.stratified(classes, twins, protocols.hold_out(classes, twins, 0.2, seed), 0.1, seed)
+    for dealt in (part, protocols.folds(classes, twins, 4, seed)):
+        assert all(len(set(dealt[twins == twin])) == 1 for twin in set(twins))
+    assert (part == protocols.TRAIN).any()
+
+
+@given(ROWS)
+def test_each_class_gives_its_share_and_stays_in_training(rows):
+    classes = rows[:, 0]
+    held = protocols.hold_out(classes, None, 0.2, 0)
+    for size, taken in zip(np.bincount(classes), np.bincount(classes, held), strict=True):
+        assert taken == (max(round(0.2 * size), 1) if size >= 3 else 0)
+
+
+def test_a_flood_of_equal_rows_does_not_swamp_the_test_rows():
+    twins = np.r_[np.zeros(600, int), np.arange(1, 401)]
+    assert {protocols.hold_out(np.zeros(1000, int), twins, 0.2, seed).sum() for seed in range(10)} == {200}
+
+
+@pytest.mark.parametrize(("protocol", "shared"), [("strict", False), ("random", True)])
+def test_no_feature_row_is_on_both_sides_of_a_strict_split(tmp_path, protocol, shared):
+    path = simulated(tmp_path / "raw", rows=1000)
+    path.write_text(path.read_text() + path.read_text().replace("normal", "satan").replace(",0,", ",-0.0,"))
+    record, frames = made(tmp_path, protocol=protocol)
+    train, validation, test = (set(frame.select(record["features"]).rows()) for frame in frames)
+    assert bool(train & test or train & validation or validation & test) == shared
+    assert [round(len(frame) / 1800, 2) for frame in frames] == [0.72, 0.08, 0.2]
+
+
+def test_official_tests_on_the_test_file_and_needs_one(tmp_path):
+    _, (train, validation, test) = made(tmp_path, protocol="official")
+    assert (set(test["file"]), {*train["file"], *validation["file"]}) == ({"KDDTest+.txt"}, {"KDDTrain+.txt"})
+    with pytest.raises(UserError, match="none of these are test files"):
+        made(tmp_path / "other", "ctu-13", protocol="official")
+
+
+def test_temporal_goes_by_the_clock_and_is_refused_without_an_order(tmp_path):
+    path = simulated(tmp_path / "raw", "cicids2018", 1000)  # its 12-hour clock passes noon
+    header, *lines, _ = path.read_text().splitlines(keepends=True)
+    path.write_text("".join([header, *reversed(lines)]))
+    _, frames = made(tmp_path, protocol="temporal")
+    assert [(frame["line"].min(), frame["line"].max()) for frame in frames] == [
+        (282, 1001),
+        (202, 281),
+        (2, 201),
+    ]
+    with pytest.raises(UserError, match="no order in time"):
+        made(tmp_path / "other", protocol="temporal")
+
+
+def test_a_class_too_small_to_split_stays_in_training(tmp_path):
+    path = simulated(tmp_path / "raw", rows=1000)
+    path.write_text(path.read_text() + "9,tcp,x,SF" + ",0" * 37 + ",novel,0\n")
+    record, _ = made(tmp_path)
+    assert (record["untested"], record["classes"]["train"]["novel"]) == (["novel"], 1)
+
+
+def test_classes_are_grouped_selected_and_capped(tmp_path):
+    groups = {"Other": ["*"], "Flood": ["Neptune", "smurf"]}
+    record, frames = made(
+        tmp_path,
+        labels="attack",
+        groups=groups,
+        classes=["normal", "Flood", "back", "Other"],
+        caps={"Benign": 100},
+    )
+    rows = pl.concat(frames)
+    assert set(rows["label"]) == {"Benign", "Flood", "back", "Other"}
+    assert set(rows.filter(label="Flood")["attack"]) == {"neptune", "smurf"}
+    assert len(rows.filter(label="Benign")) == 100
+    assert record["rows"]["set_aside"] == {"capped": 2000 - len(rows)}
+    with pytest.raises(UserError, match="`caps` names the class 'Dos Attack'"):
+        made(tmp_path / "other", caps={"Dos Attack": 5})
+
+
+def test_duplicates_are_dropped_from_training_rows_alone(tmp_path):
+    simulated(tmp_path / "raw", rows=1000)
+    for path in (tmp_path / "raw").iterdir():
+        path.write_text(path.read_text() * 2)
+    record, (train, _, test) = made(tmp_path, protocol="official", drop_duplicates=True)
+    assert (record["rows"]["set_aside"], len(test)) == ({"duplicate": len(train)}, 400)
+
+
+def test_folds_test_each_row_once(tmp_path):
+    record, frames = made(tmp_path)
+    rounds = list(cross_validation(pl.concat(frames), record["features"], Splitting(), 4))
+    assert all(sum(map(len, frames)) == 2000 for frames in rounds)
+    assert pl.concat(test for _, _, test in rounds).select("file", "line").n_unique() == 2000
