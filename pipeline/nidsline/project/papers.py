@@ -63,7 +63,7 @@ def add(
 
 
 def placements(params: Params, formats: Mapping[str, str]) -> Iterator[Placement]:
-    """Each experiment that is, by its settings, a cell of a paper. `formats` has the datasets', where known."""
+    """Each experiment that is, by its settings, a cell of a paper. `formats` is by dataset, where known."""
     plans = {name: experiments.plan_of(params, name) for name in params.experiments}
     for paper in map(load, NAMES):
         for run in paper.runs():
@@ -163,8 +163,8 @@ def _named_dataset(project: Project, paper: Paper, wanted: Iterable[str], name: 
     if (dataset := _identify(params, paper, name, format)) in wanted:
         return {str(dataset): name}
     raise UserError(
-        f"These cells of {paper.name} are on {', '.join(wanted)}, and '{name}' is not known to be one of them. "
-        "If it is, say which with `origin` under its entry in params.yaml."
+        f"These cells of {paper.name} are on {', '.join(wanted)}, and '{name}' is not known to be one "
+        "of them. If it is, say which with `origin` under its entry in params.yaml."
     )
 
 

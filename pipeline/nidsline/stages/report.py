@@ -1,8 +1,73 @@
 from collections.abc import Collection
+from pathlib import Path
+from typing import Any
 
+from nidsline.files import finished, finished_folder, read_json
+from nidsline.project import lineage
 from nidsline.project.folder import Project
+from nidsline.project.papers import placements
+from nidsline.project.settings import Params
+from nidsline.report import site
+from nidsline.report.results import Dataset, Experiment, Repeat, Results
 
 
 def run(project: Project, name: str = "", stale: Collection[str] = ()) -> None:
-    (project.root / "reports/pages").mkdir(exist_ok=True)
-    project.report.write_text("")
+    """Report on what has finished. `stale` names the stages that are out of date."""
+    files = site.render(_results(project, stale))
+    with finished(project.report) as index, finished_folder(project.report.with_name("pages")) as pages:
+        index.write_text(files.pop(site.INDEX), encoding="utf-8")
+        for path, text in files.items():
+            file = pages / Path(path).relative_to("pages")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text, encoding="utf-8", newline="")
+
+
+def _results(project: Project, stale: Collection[str]) -> Results:
+    params = project.params()
+    datasets = {
+        name: Dataset(
+            name,
+            *_read(project.validated(name) / "validation.json", project.validated(name) / lineage.FILE),
+            stale=f"validate@{name}" in stale or f"validate-merge@{name}" in stale,
+        )
+        for name in params.datasets | params.merges
+    }
+    repeats = [
+        Repeat(name, repeat.experiment, *_read(project.repeat(name)), stale=f"repeat@{name}" in stale)
+        for name, repeat in params.repeats.items()
+    ]
+    experiments = {name: _experiment(project, params, name, stale) for name in params.experiments}
+    formats = {name: dataset.summary["format"] for name, dataset in datasets.items() if dataset.validation}
+    return Results(experiments, repeats, datasets, list(placements(params, formats)))
+
+
+def _experiment(project: Project, params: Params, name: str, stale: Collection[str]) -> Experiment:
+    entry = params.experiments[name]
+    split = params.splits[entry.split]
+    metrics, details = _read(project.metrics(name), project.details(name)) or ({}, {})
+    now = {"split": split, "resample": params.resamples.get(entry.train_on), "train": entry.settings}
+    then = {step["stage"]: step["settings"] for step in details.get("lineage", ())}
+    edited = bool(metrics) and not all(_agree(settings, then.get(stage)) for stage, settings in now.items())
+    return Experiment(
+        name,
+        entry.settings.model,
+        entry.recipe,
+        split.dataset,
+        split.protocol,
+        metrics,
+        details,
+        stale=edited or (bool(metrics) and f"evaluate@{name}" in stale),
+        edited=edited,
+    )
+
+
+def _agree(now: Any, then: dict[str, Any] | None) -> bool:
+    """A setting that is newer than the scores is no edit."""
+    if now is None or then is None:
+        return now is then
+    return all(then.get(key, value) == value for key, value in now.model_dump().items())
+
+
+def _read(*paths: Path) -> list[Any]:
+    """All the files, or none if one is missing."""
+    return [read_json(path) for path in paths] if all(path.is_file() for path in paths) else []

@@ -1,0 +1,92 @@
+"""Line charts, with every position as a share of the plot's width or height."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from nidsline.report.results import Experiment
+
+Point = tuple[float, float]
+RAREST_ALARMS = 1e-4  # the left edge of the ROC, whose point is what happens at few false alarms
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    ticks: dict[float, str]  # the first and the last are its ends
+    log: bool = False
+
+    def place(self, value: float) -> float:
+        low, high = min(self.ticks), max(self.ticks)
+        value = min(max(value, low), high)
+        return math.log(value / low, high / low) if self.log else (value - low) / (high - low)
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    lines: dict[str, list[Point]]
+    spot: Point | None = None  # where the detector's verdicts fall
+
+
+def _shares(label: str) -> Axis:
+    return Axis(label, {step / 4: f"{25 * step}%" for step in range(5)})
+
+
+def _from_zero(label: str, values: Iterable[float], whole: bool = False) -> Axis:
+    """About four round steps that reach the largest value."""
+    top = max(values) or 1
+    power = 10.0 ** math.floor(math.log10(top / 5))
+    step = max(next(power * size for size in (1, 2, 5, 10) if 5 * power * size >= top), whole)
+    return Axis(label, {step * at: f"{step * at:g}" for at in range(math.ceil(top / step) + 1)})
+
+
+def roc(experiment: Experiment) -> Chart | None:
+    scores, curve = experiment.metrics, experiment.details["curve"]
+    if scores["auc"] is None:
+        return None
+    ticks = {RAREST_ALARMS * 10**power: f"{100 * RAREST_ALARMS * 10**power:g}%" for power in range(5)}
+    return Chart(
+        f"ROC, with an area of {scores['auc']:.4f}",
+        Axis("False alarms", ticks, log=True),
+        _shares("Attacks detected"),
+        {"any threshold": _points(curve["false_positive_rate"], curve["detection_rate"])},
+        (scores["false_positive_rate"], scores["detection_rate"]),
+    )
+
+
+def precision_recall(experiment: Experiment) -> Chart | None:
+    if experiment.metrics["auc"] is None:
+        return None
+    curve = experiment.details["curve"]
+    line = _points(curve["detection_rate"], curve["precision"])
+    return Chart(
+        "Precision and recall",
+        _shares("Attacks detected"),
+        _shares("Alerts that are attacks"),
+        {"any threshold": line},
+    )
+
+
+def losses(experiment: Experiment) -> Chart | None:
+    history = experiment.details["run"]["history"]
+    lines = {
+        part: points
+        for part, key in (("training", "train_loss"), ("validation", "validation_loss"))
+        if (points := [(epoch["epoch"], epoch[key]) for epoch in history if epoch.get(key) is not None])
+    }
+    if not lines:
+        return None
+    epochs, values = zip(*(point for line in lines.values() for point in line), strict=True)
+    return Chart(
+        "Loss in training",
+        _from_zero("Epoch or round", epochs, whole=True),
+        _from_zero("Loss", values),
+        lines,
+    )
+
+
+def _points(x: Sequence[float], y: Sequence[float]) -> list[Point]:
+    return list(zip(x, y, strict=True))

@@ -1,0 +1,152 @@
+"""A paper's tables, rebuilt from the experiments that are its cells."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from nidsline.papers import paper as printed
+from nidsline.papers.paper import Grid, Paper, Placement, Run
+from nidsline.report import charts, readings
+from nidsline.report.charts import Chart
+from nidsline.report.results import Results
+from nidsline.report.tables import Cell, Table, cells
+from nidsline.report.wording import DASH, UNKNOWN, assignments, decimal, extent, percent
+
+UNITS = {"%": "In percent.", "fraction": "As fractions.", "rows": "In rows.", "seconds": "In seconds."}
+
+
+@dataclass(frozen=True, order=True)
+class Conditions:
+    """What all the measured numbers in one table have in common."""
+
+    simulated: bool
+    dataset: str
+    data: str
+    protocol: str
+    recipe: str
+    split: str  # departures from the recipe
+
+
+@dataclass(frozen=True)
+class Measurement:
+    readings: readings.Readings
+    link: str
+    notes: tuple[str, ...]
+    rank: tuple[bool, int]  # of several for one cell the lowest is shown: fresh, then closest to the recipe
+    curves: list[Chart] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Block:
+    table: Table
+    curves: list[Chart] = field(default_factory=list)
+
+
+class Reproduction:
+    """How far a project has reproduced a paper."""
+
+    def __init__(self, paper: Paper, results: Results) -> None:
+        self.paper, self.page = paper, f"pages/papers/{paper.name}.html"
+        self.measured: dict[Conditions, dict[Run, Measurement]] = defaultdict(dict)
+        found = (m for p in results.placements if p.paper == paper.name for m in _measure(p, results))
+        for conditions, run, measurement in sorted(found, key=lambda each: each[2].rank):
+            self.measured[conditions].setdefault(run, measurement)
+
+    def done(self, simulated: bool) -> int:
+        """How many of the paper's runs have been measured."""
+        return len(
+            {run for each, runs in self.measured.items() if each.simulated == simulated for run in runs}
+        )
+
+    def blocks(self, name: str) -> Iterator[Block]:
+        """On each dataset, a table for each set of conditions. Published figures always have one."""
+        table = self.paper.tables[name]
+        for grid in table.grids:
+            runs = dict.fromkeys(cell.run for cell in grid.cells)
+            found = [
+                each for each in sorted(self.measured) if not runs.keys().isdisjoint(self.measured[each])
+            ]
+            unmeasured = [None] * all(each.simulated for each in found)
+            for number, conditions in enumerate([*unmeasured, *found], 1):
+                measured = {} if conditions is None else self.measured[conditions]
+                used = {run: measured[run] for run in runs if run in measured}
+                rebuilt = self._table(f"{name}-{grid.dataset}-{number}", table, grid, conditions, used)
+                yield Block(
+                    rebuilt, [chart for each in used.values() for chart in each.curves if table.curves]
+                )
+
+    def _table(
+        self,
+        name: str,
+        table: printed.Table,
+        grid: Grid,
+        conditions: Conditions | None,
+        used: dict[Run, Measurement],
+    ) -> Table:
+        simulated = bool(conditions and conditions.simulated)
+        notes = dict.fromkeys(note for each in used.values() for note in each.notes)
+        shared = [note for note in notes if all(note in each.notes for each in used.values())]
+
+        def cell(wanted: printed.Cell | None) -> Cell:
+            if wanted is None:
+                return Cell("")
+            published = "" if simulated or not grid.source else wanted.published or DASH
+            if (found := used.get(wanted.run)) is None:
+                return Cell("not run", published, faint=True)
+            value = _shown(readings.read(found.readings, wanted.score, wanted.of), table.unit)
+            own = tuple(note for note in found.notes if note not in shared)
+            return Cell(value, published, found.link, notes=own, faint=value == UNKNOWN)
+
+        dataset = self.paper.datasets[grid.dataset].title
+        title = f"Simulated {dataset}" if simulated else ", ".join(filter(None, [dataset, grid.source]))
+        rows = [cells(heading, *map(cell, row)) for heading, row in grid.rows.items()]
+        about = f"{UNITS[table.unit]} {self._about(conditions)}"
+        return Table(
+            name, title, ["", *table.columns], rows, about, simulated, 1, ("measured", "published"), shared
+        )
+
+    def _about(self, conditions: Conditions | None) -> str:
+        if conditions is None:
+            return "Not run on real data."
+        theirs = self.paper.recipe["protocol"]
+        return (
+            f"Measured on {conditions.dataset}: {conditions.data}, with the {conditions.recipe} recipe, "
+            f"under the {conditions.protocol} protocol"
+            f"{f' (the paper uses {theirs})' * (conditions.protocol != theirs)}"
+            f"{f', and with {conditions.split}' * bool(conditions.split)}."
+        )
+
+
+def _measure(placement: Placement, results: Results) -> Iterator[tuple[Conditions, Run, Measurement]]:
+    """Scores that came from other settings than the experiment has now are no measurement of its cell."""
+    experiment, run = results.experiments[placement.experiment], placement.run
+    link = experiment.page if experiment.metrics else ""
+    notes = [f"Trained with {assignments(placement.training)}."] * bool(placement.training)
+    split = assignments({key: value for key, value in placement.split.items() if key != "protocol"})
+
+    def conditions(simulated: bool, data: str) -> Conditions:
+        return Conditions(simulated, experiment.dataset, data, experiment.protocol, experiment.recipe, split)
+
+    if run.folds:
+        data = extent(results.datasets[experiment.dataset].lineage) or "rows that are not here"
+        for repeat in results.repeats:
+            scores = repeat.scores
+            if repeat.experiment == experiment.name and scores.get("folds") == run.folds and not repeat.stale:
+                rank = (False, len(placement.training))
+                found = Measurement(readings.of_scores(scores["mean"]), link, tuple(notes), rank)
+                yield conditions(scores["simulated"], data), run, found
+    elif experiment.metrics and not experiment.edited:
+        found = Measurement(
+            readings.of_experiment(experiment),
+            link,
+            (*notes, *experiment.caveats),
+            (experiment.stale, len(placement.training)),
+            list(filter(None, [charts.roc(experiment), charts.losses(experiment)])),
+        )
+        yield conditions(experiment.simulated, extent(experiment.details["lineage"])), run, found
+
+
+def _shown(value: float | None, unit: str) -> str | int:
+    if unit == "rows":
+        return int(value or 0)
+    return percent(value) if unit == "%" else decimal(value, 3 if unit == "fraction" else 2)

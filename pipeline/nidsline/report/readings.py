@@ -1,0 +1,57 @@
+"""Every number that a paper's table can ask of an experiment."""
+
+from statistics import fmean
+
+from nidsline.formats.base import key
+from nidsline.report.results import Experiment, Json
+
+Readings = dict[tuple[str, str], float | None]  # by score, and by the `key` of what it is a score of
+AVERAGED = ("precision", "recall", "f1")
+
+
+def read(readings: Readings, score: str, of: str) -> float | None:
+    """A score of the whole, such as accuracy, is the same whatever it is asked of."""
+    return readings.get((score, key(of)), readings.get((score, "")))
+
+
+def of_scores(scores: Json) -> Readings:
+    return {(score, ""): value for score, value in scores.items() if not isinstance(value, dict)}
+
+
+def of_experiment(experiment: Experiment) -> Readings:
+    scores, run = experiment.metrics, experiment.details["run"]
+    found = of_scores(scores) | _of_attacks(experiment.details["confusion"]) | _row_counts(experiment)
+    found["epoch_seconds", ""] = run["train_seconds"] / run["epochs"] if run["epochs"] else None
+    for score in AVERAGED:
+        found[score, "weighted"] = scores[f"weighted_{score}"]
+        found[score, "macro"] = fmean(each[score] for each in scores["classes"].values())
+        found |= {
+            (score, key(name)): each[score] for name, each in scores["classes"].items() if each["support"]
+        }
+    for guess, each in scores.get("forecast", {}).items():
+        if isinstance(each, dict):
+            found |= {(score, key(guess)): value for score, value in each.items()}
+    return found
+
+
+def _of_attacks(confusion: list[list[int]]) -> Readings:
+    """All attacks as one class, against Benign, which comes first."""
+    benign, *attacks = confusion
+    caught, present = sum(sum(row[1:]) for row in attacks), sum(map(sum, attacks))
+    alerts = caught + sum(benign[1:])
+    wholes = {"precision": alerts, "recall": present, "f1": (alerts + present) / 2}
+    return {(score, "attacks"): caught / whole if whole else None for score, whole in wholes.items()}
+
+
+def _row_counts(experiment: Experiment) -> Readings:
+    merge, lineage = experiment.step("merge"), experiment.details["lineage"]
+    origins = {
+        step["name"]: step["origin"]["name"]
+        for step in lineage
+        if step["stage"] == "clean" and step["origin"]
+    }
+    counts = {f"rows_{when}": rows for when, rows in experiment.step("resample").get("classes", {}).items()}
+    if merge:
+        counts["rows"] = merge["labels"]
+        counts |= {f"rows_{origins.get(name)}": rows for name, rows in merge["labels_by_parent"].items()}
+    return {(score, key(name)): n for score, rows in counts.items() for name, n in rows.items()}

@@ -1,0 +1,65 @@
+"""Numbers, settings and data in words."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nidsline.report.results import Json
+
+UNKNOWN = "n/a"
+DASH = "\N{EN DASH}"
+SCORES = {
+    "macro_f1": "Macro-F1",
+    "accuracy": "Accuracy",
+    "detection_rate": "Attacks detected",
+    "false_positive_rate": "False alarms",
+}
+
+
+def percent(share: float | None) -> str:
+    """Without the sign, which a table has in its heading."""
+    return UNKNOWN if share is None else f"{100 * share:.2f}"
+
+
+def span(interval: Sequence[float] | None) -> str:
+    return "" if interval is None else DASH.join(map(percent, interval))
+
+
+def decimal(value: float | None, digits: int = 2) -> str:
+    return UNKNOWN if value is None else f"{value:.{digits}f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def reasons(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{reason}: {count:,}" for reason, count in counts.items())
+
+
+def assignments(settings: Mapping[str, Any]) -> str:
+    """As `--set` takes them."""
+    return ", ".join(
+        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in settings.items()
+    )
+
+
+def extent(lineage: Sequence[Json]) -> str:
+    """Which data a lineage starts from, and how much of it."""
+    return " merged with ".join(_source(step) for step in lineage if step["stage"] == "clean")
+
+
+def _source(step: Json) -> str:
+    origin, rows = step["origin"], step["rows"]["in"]
+    if step["simulated"]:
+        return f"a simulation{' of ' + origin['title'] if origin else ''} ({rows:,} rows)"
+    if origin is None:
+        return f"{rows:,} rows not known to be from a public dataset"
+    if origin["rows"] is None:
+        return (
+            f"{plural(len(step['files']), 'file')} of {origin['title']} ({rows:,} rows, perhaps an excerpt)"
+        )
+    if rows < origin["rows"]:
+        return f"an excerpt of {origin['title']} ({rows:,} of its {origin['rows']:,} rows)"
+    return f"{origin['title']} ({rows:,} rows)"

@@ -1,0 +1,33 @@
+"""Running a project's stages in this process, which spares each its start-up, and reading the report."""
+
+import csv
+from importlib import import_module
+
+HOSTILE = ("<script>alert(1)</script>", "=1+1", r"\input{x}&50%_[$]")
+
+
+def run_stages(project):
+    params = project.params()
+    for stages, names in (
+        (["simulate"], params.simulated),
+        (["clean", "validate"], params.datasets),
+        (["merge", "validate"], params.merges),
+        (["split", "encode"], params.splits),
+        (["resample"], params.resamples),
+        (["train", "evaluate"], params.experiments),
+        (["repeat"], params.repeats),
+        (["report"], [""]),
+    ):
+        for name in names:
+            for stage in stages:
+                import_module(f"nidsline.stages.{stage}").run(project, name)
+
+
+def exported(project, path):
+    """A table's CSV export, as rows by their first cell."""
+    with (project.root / "reports/pages" / path).open(encoding="utf-8", newline="") as file:
+        return {next(iter(row.values())): row for row in csv.DictReader(file)}
+
+
+def page(project, path):
+    return (project.root / "reports" / path).read_text(encoding="utf-8")

@@ -1,0 +1,149 @@
+"""What the report says, read from its pages and exports."""
+
+import re
+import shutil
+
+import polars as pl
+import pytest
+from sklearn.metrics import precision_recall_fscore_support
+
+from nidsline.files import read_json, write_json
+from nidsline.project.folder import Project
+from nidsline.report import readings
+from nidsline.report.results import Experiment
+from nidsline.stages import report
+from report.running import HOSTILE, exported, page
+
+BASELINES = "papers/cbf-ids/baselines-nsl-kdd-{}.csv"
+RANDOM, STRICT, SIMULATED = map(BASELINES.format, (1, 2, "3-simulated"))
+
+
+def ranking(project, member):
+    tables = (exported(project, file) for file in project.root.glob("reports/pages/overview/ranking-*.csv"))
+    return next(table for table in tables if any(name.split()[0] == member for name in table))
+
+
+def test_only_experiments_with_the_same_test_rows_are_ranked_together(reported_once):
+    scores = {name: read_json(reported_once.metrics(name))["macro_f1"] for name in ("svm", "knn", "trees")}
+    assert list(ranking(reported_once, "svm")) == sorted(scores, key=scores.get, reverse=True)
+    winners = re.findall(r'class="winner"><a href="[^"]*">([^<]*)', page(reported_once, "index.html"))
+    assert set(winners[:-1]) == {max(scores, key=scores.get), "binary", "svm-random"}
+    assert winners[-1] == "svm-simulated"
+
+
+def test_the_answer_counts_the_misses_and_false_alarms_of_the_predictions(reported_once):
+    truth, label = (
+        pl.read_parquet(reported_once.predictions("binary"))[c] != "Benign" for c in ("truth", "label")
+    )
+    card = page(reported_once, "index.html").split('id="best-binary"')[1].split("</section>")[0]
+    assert f"{(truth & ~label).sum()} of {truth.sum()} attack rows" in card
+    assert re.search(rf"{(label & ~truth).sum()} false alarms? on {(~truth).sum()} benign rows", card)
+
+
+def test_a_cell_has_the_measured_beside_the_published_and_says_what_is_behind_it(reported_once):
+    strict, random = exported(reported_once, STRICT), exported(reported_once, RANDOM)
+    for table, name in ((strict, "svm"), (random, "svm-random")):
+        measured = read_json(reported_once.metrics(name))["weighted_f1"]
+        assert float(table["SVM"]["F1 (measured)"]) == pytest.approx(100 * measured, abs=0.005)
+        assert table["SVM"]["F1 (published)"] == "96.95"
+    for words in (
+        "excerpt of NSL-KDD (1,500 of its 148,517 rows)",
+        "fast recipe",
+        "strict protocol (the paper uses",
+    ):
+        assert words in strict["SVM"]["About"]
+    assert "neighbours=200" in strict["KNN"]["About"]
+    assert "neighbours" not in strict["SVM"]["About"]
+    assert strict["DNN"]["F1 (measured)"] == random["KNN"]["F1 (measured)"] == "not run"
+
+
+def test_readings_equal_scikit_learns(reported_once):
+    files = map(read_json, (reported_once.metrics("knn"), reported_once.details("knn")))
+    found = readings.of_experiment(Experiment("knn", "knn", "fast", "mine", "strict", *files))
+    truth, label = pl.read_parquet(reported_once.predictions("knn")).select("truth", "label")
+    for of, average, pair in (
+        ("macro", "macro", (truth, label)),
+        ("weighted", "weighted", (truth, label)),
+        ("attacks", "binary", (truth != "Benign", label != "Benign")),
+        ("DoS", "binary", (truth == "DoS", label == "DoS")),
+    ):
+        expected = precision_recall_fscore_support(*pair, average=average, zero_division=0)[:3]
+        assert [readings.read(found, score, of) for score in readings.AVERAGED] == pytest.approx(expected)
+    assert readings.read(found, "f1", "Worms") is None
+
+
+def test_simulated_scores_say_so_and_have_no_published_figure(reported_once):
+    table = exported(reported_once, SIMULATED)
+    assert float(table["SVM"]["F1"]) > 0
+    assert not any("published" in column for column in table["SVM"])
+    exports = list(reported_once.root.glob("reports/pages/experiments/svm-simulated/*"))
+    assert exports and all("Simulated data" in file.read_text(encoding="utf-8") for file in exports)
+    assert "Simulated data" in page(reported_once, "pages/experiments/svm-simulated.html")
+    assert "Simulated data" in page(reported_once, "pages/datasets/nsl-kdd.html")
+    assert "Simulated data" not in page(reported_once, "pages/experiments/svm.html")
+
+
+def test_an_edited_experiment_fills_neither_its_old_cell_nor_its_new_one(reported):
+    with reported.edit() as document:
+        wiring = {key: document["experiments"]["svm"][key] for key in ("split", "train_on", "code")}
+        document["experiments"]["svm"] = {"model": "dnn", **wiring}
+    report.run(reported)
+    table = exported(reported, STRICT)
+    assert table["SVM"]["F1 (measured)"] == table["DNN"]["F1 (measured)"] == "not run"
+    assert list(ranking(reported, "svm"))[-1] == "svm (stale)"
+
+
+def test_stale_and_unfinished_work_is_marked(reported):
+    reported.details("binary").unlink()
+    report.run(reported, stale={"evaluate@svm", "repeat@svm-2-folds", "validate@mine"})
+    assert "Stale" in exported(reported, STRICT)["SVM"]["About"]
+    assert "Stale" in page(reported, "pages/experiments/svm.html")
+    assert "Stale" not in page(reported, "pages/experiments/knn.html")
+    assert list(exported(reported, "overview/repeats.csv")) == ["svm-2-folds (stale)"]
+    assert "mine (stale)" in exported(reported, "overview/data.csv")
+    assert "binary (not run)" in exported(reported, "overview/unfinished.csv")
+    assert not (reported.root / "reports/pages/experiments/binary.html").exists()
+
+
+def test_a_second_build_elsewhere_gives_the_same_bytes(reported_once, reported):
+    def files(project):
+        folder = project.report.parent
+        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    shutil.rmtree(reported.root / "reports/pages")
+    report.run(reported)
+    assert files(reported) == files(reported_once)
+
+
+def test_an_empty_project_has_a_report_that_says_what_to_do(empty):
+    empty.dvc("repro")
+    assert "No experiment has finished" in page(Project(empty.root), "index.html")
+
+
+def test_resampling_is_shown_as_its_rows_were_written(reported_once):
+    train_on = reported_once.params().experiments["trees"].train_on
+    rows = pl.read_parquet(reported_once.encoded(train_on) / "train/rows.parquet").filter(label="U2R")
+    shown = exported(reported_once, "experiments/trees/balance.csv")["U2R"]
+    assert (int(shown["After resampling"]), int(shown["Of which synthetic"])) == (
+        len(rows),
+        rows["synthetic"].sum(),
+    )
+    assert "U2R" in exported(reported_once, "experiments/trees/quality.csv")
+
+
+def test_the_audit_is_shown_as_text(reported):
+    finding = {"title": "Twins", "text": "<b>40%</b> of the rows", "warning": True}
+    write_json(
+        reported.details("svm"), read_json(reported.details("svm")) | {"audit": {"findings": [finding]}}
+    )
+    report.run(reported)
+    assert "&lt;b&gt;40%&lt;/b&gt; of the rows" in page(reported, "pages/experiments/svm.html")
+
+
+def test_labels_stay_text_in_csv_and_latex(reported_once):
+    table = exported(reported_once, "experiments/svm/confusion.csv")
+    assert {HOSTILE[0], "'=1+1", HOSTILE[2]} <= table.keys() & table["Benign"].keys()
+    latex = page(reported_once, "pages/experiments/svm/confusion.tex")
+    assert r"\textbackslash{}input\{x\}\&50\%\_{[}\${]}" in latex
+    lines = [line for line in latex.splitlines() if line.endswith(r"\\")]
+    assert {len(re.findall(r"(?<!\\)&", line)) for line in lines} == {len(table)}
