@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from nidsline.files import read_json, write_json
+from nidsline.project import experiments
 from nidsline.project.folder import Project
 from nidsline.report import readings
 from nidsline.report.results import Experiment
@@ -147,3 +148,17 @@ def test_labels_stay_text_in_csv_and_latex(reported_once):
     assert r"\textbackslash{}input\{x\}\&50\%\_{[}\${]}" in latex
     lines = [line for line in latex.splitlines() if line.endswith(r"\\")]
     assert {len(re.findall(r"(?<!\\)&", line)) for line in lines} == {len(table)}
+
+
+def test_metrics_from_another_run_than_the_details_are_not_reported(reported):
+    shutil.copyfile(reported.metrics("binary"), reported.metrics("svm"))
+    report.run(reported)
+    assert "svm (not run)" in exported(reported, "overview/unfinished.csv")
+
+
+def test_a_table_says_when_a_model_from_outside_the_paper_beats_it(reported):
+    assert "On the same test rows" not in exported(reported, STRICT)["KNN"]["About"]
+    with reported.edit() as document:
+        experiments.remove(document, "svm")
+    report.run(reported)
+    assert "On the same test rows, trees (boosted + smote)" in exported(reported, STRICT)["KNN"]["About"]

@@ -52,20 +52,17 @@ def test_each_table_is_measured_and_kept_apart_from_the_published(name, tmp_path
         numbers = 0
         for grid in (grid for grid in table.grids if any(cell.run in runs for cell in grid.cells)):
             stem = f"papers/{name}/{key}-{grid.dataset}"
-            published, measured = (
-                exported(project, f"{stem}-1.csv"),
-                exported(project, f"{stem}-2-simulated.csv"),
-            )
+            published = exported(project, f"{stem}-1.csv") if grid.source else {}
+            measured = exported(project, f"{stem}-{1 + bool(published)}-simulated.csv")
             for heading, row in grid.rows.items():
                 assert list(measured[heading]) == ["", *table.columns, "About"]
                 for column, cell in zip(table.columns, row, strict=True):
-                    if cell:
-                        shown = measured[heading][column]
-                        assert (shown != "not run") == (cell.run in runs)
-                        assert (
-                            not cell.published
-                            or published[heading][f"{column} (published)"] == cell.published
-                        )
-                        assert not cell.published or published[heading][f"{column} (measured)"] == "not run"
-                        numbers += shown not in ("not run", "n/a") and float(shown) > 0
+                    shown = measured[heading][column]
+                    assert (shown not in ("", "not run")) == bool(cell and cell.run in runs)
+                    numbers += shown not in ("", "not run", "n/a") and float(shown) > 0
+                    if cell and cell.published:
+                        pair = [
+                            published[heading][f"{column} ({kind})"] for kind in ("measured", "published")
+                        ]
+                        assert pair == ["not run", cell.published]
         assert numbers, key

@@ -1,8 +1,10 @@
 """A paper's cells as experiments of a project: writing them, and recognising them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 from typing import Any
+
+from pydantic import BaseModel
 
 from nidsline.data.catalog import CATALOG
 from nidsline.detectors.settings import settings_type
@@ -79,16 +81,16 @@ def placements(params: Params, formats: Mapping[str, str]) -> Iterator[Placement
                     yield Placement(paper.name, run, name, split, rest)
 
 
-def _departures(found: Any, wanted: Any) -> Settings:
+def _departures(found: BaseModel | None, wanted: BaseModel | None) -> Settings:
     if found is None or wanted is None:
-        return {} if found is wanted else {"sampler": found and found.sampler}
+        return {} if found is wanted else {"sampler": None}
     return {key: value for key, value in found if value != getattr(wanted, key)}
 
 
 def _known(run: Run) -> set[str]:
     """The settings that the run's experiment has."""
     sampled = run.settings.get("sampler", "none") != "none"
-    kinds = [Splitting, settings_type(run.settings["model"]), *[Sampling] * sampled]
+    kinds: list[type[BaseModel]] = [Splitting, settings_type(run.settings["model"]), *[Sampling] * sampled]
     return {"sampler"}.union(*(kind.model_fields for kind in kinds))
 
 
@@ -151,7 +153,7 @@ def _identify(params: Params, paper: Paper, name: str, format: str) -> str | Non
     return found[0] if len(found) == 1 else None
 
 
-def _named_dataset(project: Project, paper: Paper, wanted: Iterable[str], name: str) -> dict[str, str]:
+def _named_dataset(project: Project, paper: Paper, wanted: Collection[str], name: str) -> dict[str, str]:
     """`name` by the paper's name for it. Empty if it is one of the paper's that the project lacks."""
     from nidsline.project.datasets import format_of
 
@@ -181,7 +183,7 @@ def _provide(params: Params, document: Document, paper: Paper, dataset: str, nam
             first, second = (_provide(params, document, paper, part, names) for part in parts)
             document["merges"][name] = {"first": first, "second": second}
         else:
-            document["simulated"][name] = {"rows": Simulated().rows} | (
+            document["simulated"][name] = {"rows": Simulated.model_fields["rows"].default} | (
                 {"like": dataset} if name != dataset else {}
             )
             document["datasets"][name] = {"source": f"data/simulated/{name}"}

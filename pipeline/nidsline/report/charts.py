@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from nidsline.report.results import Experiment
 
@@ -52,7 +53,7 @@ def roc(experiment: Experiment) -> Chart | None:
         f"ROC, with an area of {scores['auc']:.4f}",
         Axis("False alarms", ticks, log=True),
         _shares("Attacks detected"),
-        {"any threshold": _points(curve["false_positive_rate"], curve["detection_rate"])},
+        {"any threshold": _stairs(_points(curve["false_positive_rate"], curve["detection_rate"]))},
         (scores["false_positive_rate"], scores["detection_rate"]),
     )
 
@@ -90,3 +91,8 @@ def losses(experiment: Experiment) -> Chart | None:
 
 def _points(x: Sequence[float], y: Sequence[float]) -> list[Point]:
     return list(zip(x, y, strict=True))
+
+
+def _stairs(points: list[Point]) -> list[Point]:
+    """On a log axis, a straight line between two points would claim detections that no threshold gives."""
+    return list(dict.fromkeys(p for a, b in pairwise(points) for p in (a, (b[0], a[1]), b)))

@@ -13,11 +13,12 @@ MORE_SCORES = {"weighted_f1": "Weighted F1", "mcc": "Matthews correlation"}
 
 
 def about(experiment: Experiment) -> str:
-    split = experiment.step("split")
+    split, merge = experiment.step("split"), experiment.step("merge").get("settings", {})
+    across = split["settings"]["protocol"] == "official" and merge.get("test_on_second")
     return (
         f"{sum(split['classes']['test'].values()):,} test rows under the {split['settings']['protocol']} "
         f"protocol, from {extent(experiment.details['lineage'])}."
-    )
+    ) + (f" It trains on {merge['first']} and is tested on {merge['second']}." if across else "")
 
 
 def scored(scores: Json, intervals: Json, key: str) -> Cell:

@@ -1,18 +1,20 @@
 """A paper's tables, rebuilt from the experiments that are its cells."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 from nidsline.papers import paper as printed
 from nidsline.papers.paper import Grid, Paper, Placement, Run
 from nidsline.report import charts, readings
 from nidsline.report.charts import Chart
-from nidsline.report.results import Results
+from nidsline.report.contests import Contest
+from nidsline.report.results import Experiment, Results
 from nidsline.report.tables import Cell, Table, cells
 from nidsline.report.wording import DASH, UNKNOWN, assignments, decimal, extent, percent
 
-UNITS = {"%": "In percent.", "fraction": "As fractions.", "rows": "In rows.", "seconds": "In seconds."}
+SHARES = {"%": "In percent.", "fraction": "As fractions."}
+UNITS = SHARES | {"rows": "In rows.", "seconds": "In seconds."}
 
 
 @dataclass(frozen=True, order=True)
@@ -33,22 +35,24 @@ class Measurement:
     link: str
     notes: tuple[str, ...]
     rank: tuple[bool, int]  # of several for one cell the lowest is shown: fresh, then closest to the recipe
-    curves: list[Chart] = field(default_factory=list)
+    experiment: Experiment | None = None  # unless it is a mean over folds
 
 
 @dataclass(frozen=True)
 class Block:
     table: Table
-    curves: list[Chart] = field(default_factory=list)
+    curves: list[Chart | None]
 
 
 class Reproduction:
     """How far a project has reproduced a paper."""
 
-    def __init__(self, paper: Paper, results: Results) -> None:
+    def __init__(self, paper: Paper, results: Results, contests: Sequence[Contest]) -> None:
         self.paper, self.page = paper, f"pages/papers/{paper.name}.html"
         self.measured: dict[Conditions, dict[Run, Measurement]] = defaultdict(dict)
-        found = (m for p in results.placements if p.paper == paper.name for m in _measure(p, results))
+        self.contests = contests
+        placements = [placement for placement in results.placements if placement.paper == paper.name]
+        found = (measurement for placement in placements for measurement in _measure(placement, results))
         for conditions, run, measurement in sorted(found, key=lambda each: each[2].rank):
             self.measured[conditions].setdefault(run, measurement)
 
@@ -66,13 +70,26 @@ class Reproduction:
             found = [
                 each for each in sorted(self.measured) if not runs.keys().isdisjoint(self.measured[each])
             ]
-            unmeasured = [None] * all(each.simulated for each in found)
+            unmeasured = [None] * (all(each.simulated for each in found) if grid.source else not found)
             for number, conditions in enumerate([*unmeasured, *found], 1):
                 measured = {} if conditions is None else self.measured[conditions]
                 used = {run: measured[run] for run in runs if run in measured}
                 rebuilt = self._table(f"{name}-{grid.dataset}-{number}", table, grid, conditions, used)
-                yield Block(
-                    rebuilt, [chart for each in used.values() for chart in each.curves if table.curves]
+                ran = [each.experiment for each in used.values() if each.experiment]
+                rebuilt.notes += self._beaten(ran) if table.unit in SHARES else []
+                drawn = (charts.roc, charts.losses) if table.curves else ()
+                yield Block(rebuilt, [chart(each) for each in ran for chart in drawn])
+
+    def _beaten(self, experiments: Collection[Experiment]) -> Iterator[str]:
+        """Says so where a model from outside the paper does better than all of these."""
+        names = {each.name for each in experiments}
+        for contest in self.contests:
+            best, theirs = contest.best, next((each for each in contest.ranked if each.name in names), None)
+            if theirs and best.model not in self.paper.models:
+                ahead, behind = (percent(each.metrics["macro_f1"]) for each in (best, theirs))
+                yield (
+                    f"On the same test rows, {best.name} ({best.method}) has a macro-F1 of {ahead}%, "
+                    f"against {behind}% for the best here."
                 )
 
     def _table(
@@ -141,7 +158,7 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
             link,
             (*notes, *experiment.caveats),
             (experiment.stale, len(placement.training)),
-            list(filter(None, [charts.roc(experiment), charts.losses(experiment)])),
+            experiment,
         )
         yield conditions(experiment.simulated, extent(experiment.details["lineage"])), run, found
 

@@ -1,6 +1,6 @@
 """What the report is made from: the content of metrics, details, validation and lineage files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from nidsline.papers.paper import Placement
@@ -15,8 +15,8 @@ class Experiment:
     recipe: str
     dataset: str
     protocol: str
-    metrics: Json = field(default_factory=dict)  # empty, like `details`, until it has finished
-    details: Json = field(default_factory=dict)
+    metrics: Json  # empty, like `details`, until it has finished
+    details: Json
     stale: bool = False
     edited: bool = False  # its scores come from other settings than it has now
 
@@ -53,15 +53,15 @@ class Experiment:
 class Repeat:
     name: str
     experiment: str
-    scores: Json = field(default_factory=dict)
+    scores: Json  # empty until it has finished
     stale: bool = False
 
 
 @dataclass(frozen=True)
 class Dataset:
     name: str
-    validation: Json = field(default_factory=dict)
-    lineage: list[Json] = field(default_factory=list)
+    validation: Json  # empty until it has passed
+    lineage: list[Json]
     stale: bool = False
 
     @property

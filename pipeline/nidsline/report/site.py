@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nidsline import papers
 from nidsline.report import charts, dataset, experiment, overview, wording
+from nidsline.report.contests import contests
 from nidsline.report.exports import as_csv, as_latex
 from nidsline.report.paper import Reproduction
 from nidsline.report.results import Results
@@ -40,12 +41,14 @@ def render(results: Results) -> dict[str, str]:
         root = "../" * (len(place.parts) - 1)
         files[path] = templates.get_template(template).render(root=root, export=export, **content)
 
-    reproductions = [Reproduction(papers.load(name), results) for name in papers.NAMES]
+    rankings = contests(results)
+    entered = {each.name: contest for contest in rankings for each in contest.ranked}
+    reproductions = [Reproduction(papers.load(name), results, rankings) for name in papers.NAMES]
     page(
         INDEX,
         "overview.html",
         results=results,
-        contests=overview.contests(results),
+        contests=rankings,
         reproductions=reproductions,
         datasets=overview.datasets(results),
         repeats=overview.repeats(results),
@@ -56,6 +59,7 @@ def render(results: Results) -> dict[str, str]:
             each.page,
             "experiment.html",
             experiment=each,
+            contest=entered[each.name],
             dataset=results.datasets.get(each.step("split")["settings"]["dataset"]),
             about=experiment.about(each),
             tables=experiment.tables(each),

@@ -51,7 +51,8 @@ def extent(lineage: Sequence[Json]) -> str:
 
 
 def _source(step: Json) -> str:
-    origin, rows = step["origin"], step["rows"]["in"]
+    origin, counts = step["origin"], step["rows"]
+    rows = counts["kept"] + counts["set_aside"].get("unlabelled", 0) + sum(counts["rejected"].values())
     if step["simulated"]:
         return f"a simulation{' of ' + origin['title'] if origin else ''} ({rows:,} rows)"
     if origin is None:

@@ -1,6 +1,7 @@
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+
+from pydantic import BaseModel
 
 from nidsline.files import finished, finished_folder, read_json
 from nidsline.project import lineage
@@ -8,7 +9,7 @@ from nidsline.project.folder import Project
 from nidsline.project.papers import placements
 from nidsline.project.settings import Params
 from nidsline.report import site
-from nidsline.report.results import Dataset, Experiment, Repeat, Results
+from nidsline.report.results import Dataset, Experiment, Json, Repeat, Results
 
 
 def run(project: Project, name: str = "", stale: Collection[str] = ()) -> None:
@@ -24,16 +25,9 @@ def run(project: Project, name: str = "", stale: Collection[str] = ()) -> None:
 
 def _results(project: Project, stale: Collection[str]) -> Results:
     params = project.params()
-    datasets = {
-        name: Dataset(
-            name,
-            *_read(project.validated(name) / "validation.json", project.validated(name) / lineage.FILE),
-            stale=f"validate@{name}" in stale or f"validate-merge@{name}" in stale,
-        )
-        for name in params.datasets | params.merges
-    }
+    datasets = {name: _dataset(project, name, stale) for name in params.datasets | params.merges}
     repeats = [
-        Repeat(name, repeat.experiment, *_read(project.repeat(name)), stale=f"repeat@{name}" in stale)
+        Repeat(name, repeat.experiment, _read(project.repeat(name)), f"repeat@{name}" in stale)
         for name, repeat in params.repeats.items()
     ]
     experiments = {name: _experiment(project, params, name, stale) for name in params.experiments}
@@ -41,10 +35,16 @@ def _results(project: Project, stale: Collection[str]) -> Results:
     return Results(experiments, repeats, datasets, list(placements(params, formats)))
 
 
+def _dataset(project: Project, name: str, stale: Collection[str]) -> Dataset:
+    validation = _read(project.validated(name) / "validation.json")
+    steps = lineage.read(project.validated(name)) if validation else []
+    return Dataset(name, validation, steps, f"validate@{name}" in stale or f"validate-merge@{name}" in stale)
+
+
 def _experiment(project: Project, params: Params, name: str, stale: Collection[str]) -> Experiment:
     entry = params.experiments[name]
     split = params.splits[entry.split]
-    metrics, details = _read(project.metrics(name), project.details(name)) or ({}, {})
+    metrics, details = _scores(project, name)
     now = {"split": split, "resample": params.resamples.get(entry.train_on), "train": entry.settings}
     then = {step["stage"]: step["settings"] for step in details.get("lineage", ())}
     edited = bool(metrics) and not all(_agree(settings, then.get(stage)) for stage, settings in now.items())
@@ -61,13 +61,23 @@ def _experiment(project: Project, params: Params, name: str, stale: Collection[s
     )
 
 
-def _agree(now: Any, then: dict[str, Any] | None) -> bool:
+def _scores(project: Project, name: str) -> tuple[Json, Json]:
+    """Git holds the metrics and DVC the details, so a checkout can leave them from different runs."""
+    metrics, details = project.metrics(name), _read(project.details(name))
+    made = details["lineage"][-1]["output"].values() if details else ()
+    return (
+        (read_json(metrics), details)
+        if metrics.is_file() and lineage.content_digest(metrics) in made
+        else ({}, {})
+    )
+
+
+def _agree(now: BaseModel | None, then: Json | None) -> bool:
     """A setting that is newer than the scores is no edit."""
     if now is None or then is None:
-        return now is then
+        return now is None and then is None
     return all(then.get(key, value) == value for key, value in now.model_dump().items())
 
 
-def _read(*paths: Path) -> list[Any]:
-    """All the files, or none if one is missing."""
-    return [read_json(path) for path in paths] if all(path.is_file() for path in paths) else []
+def _read(path: Path) -> Json:
+    return read_json(path) if path.is_file() else {}
