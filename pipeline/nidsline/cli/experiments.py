@@ -121,6 +121,7 @@ def repeat(
 @app.command()
 def results() -> None:
     """Show every experiment's scores, and refresh the report."""
+    from nidsline.orchestration.report import refresh_report
     from nidsline.project.folder import Project
 
     project = Project.find()
@@ -165,23 +166,11 @@ def undone_on_failure(project: "Project") -> Iterator[None]:
 
 
 def reproduce(project: "Project", target: str) -> set[str]:
+    from nidsline.orchestration.report import refresh_report
     from nidsline.project.versioning import dvc
 
     dvc(project, "repro", target)
     return refresh_report(project)
-
-
-def refresh_report(project: "Project") -> set[str]:
-    """Rebuild the report from what has finished. Returns the stale stages, which it marks."""
-    from nidsline.project.versioning import record, stale_stages
-    from nidsline.stages import report
-
-    stale = stale_stages(project)
-    if stale:
-        report.run(project, stale=stale)
-    if stale == {"report"}:
-        record(project, "report")
-    return stale
 
 
 def print_results(project: "Project", names: Iterable[str], stale: Collection[str] = ()) -> None:

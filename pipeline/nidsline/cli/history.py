@@ -1,5 +1,163 @@
 """Commands that compare results and trace them to their data."""
 
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from nidsline.cli.chains import print_chain
+from nidsline.cli.comparisons import code, markdown
+from nidsline.cli.tables import print_table
+from nidsline.errors import UserError
+from nidsline.terminal import say
+
+if TYPE_CHECKING:
+    from nidsline.project.folder import Project
+    from nidsline.project.snapshots import Snapshot
+
 app = typer.Typer()
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.command()
+def compare(
+    a: Annotated[str, typer.Argument(help="A commit, an experiment, or COMMIT:EXPERIMENT.")],
+    b: Annotated[str | None, typer.Argument(help="Likewise.  [default: the working tree]")] = None,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help="Exit with 1 if B is worse beyond noise.")
+    ] = False,
+    score: Annotated[
+        list[str] | None, typer.Option(help="A score that must not regress.  [default: the headline scores]")
+    ] = None,
+    tolerance: Annotated[float, typer.Option(min=0, help="The loss to let pass, as a fraction.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Show, as Markdown, which scores changed, whether by more than noise, and what was changed."""
+    from nidsline.evaluation.metrics import HEADLINES
+    from nidsline.project import comparing
+    from nidsline.project.folder import Project
+    from nidsline.project.settings import suggestion
+    from nidsline.project.snapshots import snapshot
+
+    project = Project.find()
+    if b is None and a in project.params().experiments:
+        a, b = f"HEAD:{a}", a
+    (old, first), (new, second) = _side(project, a), _side(project, b) if b else (None, "")
+    sides = (a, b or "working tree")
+    with snapshot(project, old) as before, snapshot(project, new) as after:
+        pairs, alone = _pairs((before, after), (first or second, second or first), sides)
+        found = [comparing.compare(before, one, after, other) for one, other in pairs]
+    known = list(dict.fromkeys([*HEADLINES, *(each.name for one in found for each in one.scores)]))
+    if unknown := [name for name in score or () if name not in known]:
+        raise UserError(f"There is no score '{unknown[0]}'. {suggestion(unknown[0], known)}")
+    if as_json:
+        print(json.dumps({"comparisons": list(map(asdict, found)), "only_in": alone}, indent=2, default=str))
+    else:
+        notes = [f"Only in {code(side)}: {', '.join(map(code, names))}." for side, names in alone.items()]
+        print("\n\n".join([*(markdown(comparison, sides) for comparison in found), *notes]))
+    losses = [
+        f"{each.name} of {comparison.experiments[1]}"
+        for comparison in found
+        for each in comparison.scores
+        if each.name in (score or HEADLINES) and each.regressed(tolerance)
+    ]
+    if fail_on_regression and losses:
+        raise UserError(f"Regressed: {', '.join(losses)}.")
+
+
+def _side(project: "Project", given: str) -> tuple[str | None, str]:
+    """The commit, if it names one, and the experiment."""
+    from nidsline.project.settings import suggestion
+    from nidsline.project.snapshots import commit_of
+
+    if given in (experiments := project.params().experiments):
+        return None, given
+    revision, _, experiment = given.partition(":")
+    if commit := commit_of(project, revision):
+        return commit, experiment
+    if revision == "HEAD":
+        raise UserError("There is no commit to compare with yet. Make one, or name two experiments.")
+    raise UserError(
+        f"'{revision}' is neither a commit nor an experiment. {suggestion(revision, experiments)}"
+    )
+
+
+def _pairs(
+    snapshots: tuple["Snapshot", "Snapshot"], named: tuple[str, str], sides: tuple[str, str]
+) -> tuple[list[tuple[str, str]], dict[str, list[str]]]:
+    """The experiments to compare, and those that only one side has."""
+    scored = [snapshot.experiments() for snapshot in snapshots]
+    for names, name, side in zip(scored, named, sides, strict=True):
+        if name and name not in names:
+            raise UserError(f"{side} has no scores for '{name}'. Run it, and commit reports/metrics.")
+    if all(named):
+        return [named], {}
+    if not any(scored):
+        raise UserError("Neither side has any scores. Run an experiment, and commit reports/metrics.")
+    shared = [name for name in scored[1] if name in scored[0]]
+    alone = {side: [n for n in names if n not in shared] for side, names in zip(sides, scored, strict=True)}
+    return [(name, name) for name in shared], {side: names for side, names in alone.items() if names}
+
+
+@app.command()
+def lineage(
+    model: Annotated[
+        str, typer.Argument(help="An experiment, a model's id as `score` gives it, or a folder.")
+    ],
+    as_json: AsJson = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Rehash the chain; fail if a link changed.")
+    ] = False,
+    line: Annotated[
+        str | None, typer.Option(metavar="FILE:LINE", help="Follow one raw line forward.")
+    ] = None,
+) -> None:
+    """Trace a model and its scores back to the raw files."""
+    from nidsline.project import tracing
+    from nidsline.project.folder import Project
+    from nidsline.project.models import model_folder
+
+    project, folder = Project.nearest(), model_folder(model)
+    steps = tracing.chain(project, folder)
+    id = next(step["model"] for step in reversed(steps) if "model" in step)
+    found: dict[str, Any] = {"model": id, "simulated": steps[-1]["simulated"], "steps": steps}
+    if verify:
+        found["links"] = [asdict(link) for link in tracing.verify(project, folder, steps)]
+        found["changed_code"] = list(dict.fromkeys(tracing.changed_code(steps)))
+    if line:
+        from nidsline.project.following import follow
+
+        file, _, number = line.rpartition(":")
+        if not (file and number.isdecimal() and 0 < int(number) < 2**63):
+            raise UserError(f"--line takes FILE:LINE, such as monday.csv:42, not '{line}'.")
+        found["line"] = follow(Project.find(), folder, steps, file, int(number))
+    if as_json:
+        print(json.dumps(found, indent=2))
+    elif verify or line:
+        print(f"{id}{' (simulated)' * found['simulated']}")
+        for rows in filter(None, (found.get("links"), found.get("line"))):
+            print_table(list(rows[0]), [list(row.values()) for row in rows])
+    else:
+        print_chain(steps)
+    if verify:
+        _conclude(found["links"], found["changed_code"])
+
+
+def _conclude(links: list[dict[str, str]], changed_code: list[str]) -> None:
+    if changed_code:
+        say(f"nidsline's code has changed since, so a rerun may differ: {', '.join(changed_code)}.")
+    if broken := [
+        f"{link['path']} ({link['state']})" for link in links if link["state"] in ("changed", "missing")
+    ]:
+        more = f" and {len(broken) - 5} more" * (len(broken) > 5)
+        raise UserError(
+            f"The chain is broken at {', '.join(broken[:5])}{more}. Run `dvc pull`, or train again."
+        )
+    unchecked = sum(link["state"] == "unchecked" for link in links)
+    say(
+        f"The model is intact. The other {unchecked} links can only be checked in its project."
+        if unchecked
+        else f"All {len(links)} links are intact."
+    )

@@ -12,11 +12,11 @@ from nidsline.project.versioning import dvc
 # A wheel carries these from the repository's root. An editable install reads them there.
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").exists() else PACKAGE.parents[1]
 FILES = ("dvc.yaml", ".dvcignore", ".gitignore")
-HEADING = "# The only file to edit: `dvc repro` runs what it describes. `nids data add` and `nids train` add to it.\n"
+HEADING = "# `dvc repro` runs what this file describes. `nids data add` and `nids train` add to it.\n"
 
 
 def create(root: Path, empty: bool) -> Project:
-    if taken := [name for name in (*FILES, "params.yaml") if (root / name).exists()]:
+    if taken := [name for name in (*FILES, "flows", "params.yaml") if (root / name).exists()]:
         raise UserError(f"{root} already has {taken[0]}. Choose a new folder.")
     if not shutil.which("git"):
         raise UserError("A project needs git, which is not on the PATH. Install it.")
@@ -27,6 +27,7 @@ def create(root: Path, empty: bool) -> Project:
     (root / ".dvc/config").write_text("[core]\n    analytics = false\n    check_update = false\n")
     for name in FILES:
         shutil.copyfile(SHIPPED / name, root / name)
+    shutil.copytree(SHIPPED / "flows", root / "flows", ignore=shutil.ignore_patterns("__pycache__"))
     with (root / ".gitignore").open("a") as ignored:
         ignored.write(
             "\n# A link to the installed package, which any `nids` command restores.\n/pipeline/nidsline\n"
@@ -36,5 +37,5 @@ def create(root: Path, empty: bool) -> Project:
         HEADING + (sections if empty else Path(__file__).with_name("params.yaml").read_text())
     )
     project.restore()
-    subprocess.run(["git", "add", *FILES, "params.yaml", ".dvc/config"], cwd=root, check=True)
+    subprocess.run(["git", "add", *FILES, "flows", "params.yaml", ".dvc/config"], cwd=root, check=True)
     return project

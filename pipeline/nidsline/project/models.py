@@ -5,25 +5,36 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nidsline.errors import UserError
+from nidsline.project import lineage
 from nidsline.project.folder import Project
+from nidsline.project.registry import Registry
 
 if TYPE_CHECKING:
     from nidsline.model.trained import Model
 
 
 def model_folder(name: str) -> Path:
-    """`name` is an experiment of the nearest project, or a folder."""
+    """`name` is a folder or, in a project, an experiment or a model's id, such as `boosted@1a2b3c4d`."""
     project = Project.nearest()
-    if project and "/" not in name and name.strip(".") and project.model(name).is_dir():
-        return project.model(name)
+    if project and "/" not in name and name.strip("."):
+        registry = Registry(project, name.partition("@")[0])
+        if (
+            registry.pointer.exists()
+            or project.model(registry.experiment).is_dir()
+            or not Path(name).is_dir()
+        ):
+            return _with_id(registry, name) if "@" in name else registry.in_service()
     if Path(name).is_dir():
         return Path(name).resolve()
-    if project is None or "/" in name:
-        raise UserError(
-            f"There is no model folder {name}. Give a folder, or an experiment's name in a project."
-        )
-    project.params().experiment(name)
-    raise UserError(f"'{name}' has no model yet. Run `nids train {name}`, or `dvc pull`.")
+    raise UserError(f"There is no model folder {name}. Give a folder, or an experiment's name in a project.")
+
+
+def _with_id(registry: Registry, id: str) -> Path:
+    kept = map(registry.models.place, registry.models.numbers())
+    for folder in (registry.project.model(registry.experiment), *kept):
+        if folder.is_dir() and lineage.read(folder)[-1]["model"] == id:
+            return folder
+    raise UserError(f"No model here is {id}. Run `dvc pull`, or check out the commit that made it.")
 
 
 def load_model(name: str) -> "Model":

@@ -1,0 +1,1 @@
+"""Running the project's work as Prefect tasks."""

@@ -1,0 +1,92 @@
+"""A stage's command, ready to run on any machine that shares the project folder."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+from weakref import WeakSet
+
+from nidsline.errors import UserError
+from nidsline.orchestration.processes import tethered
+from nidsline.project import locks
+from nidsline.project.folder import Project
+from nidsline.project.versioning import environment
+
+# Stages keep the thread counts that `dvc repro` gives them, since sums depend on those. Idle threads must
+# then sleep rather than spin, or stages that run side by side would starve each other.
+POLITE_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
+
+_processes: WeakSet[subprocess.Popen[str]] = WeakSet()
+
+
+class StageFailed(UserError):
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    root: Path
+    folder: Path
+    commands: tuple[str, ...]
+    metrics: tuple[Path, ...] = ()
+    memory: int = 0  # a guess, in bytes
+    gpu: bool = False  # whether it trains on a GPU if there is one
+
+    def run(self, log: Callable[[str], None]) -> None:
+        project = Project(self.root)
+        # The child inherits the lock, so that a second attempt cannot start while a first is still dying.
+        with locks.held(project, self.name) as lock, _own_gpu(project, self.gpu) as gpu:
+            stage = {"DVC_ROOT": str(self.root), "DVC_STAGE": self.name, "PYTHONUNBUFFERED": "1"}
+            output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
+            variables, last = POLITE_THREADS | environment() | stage | gpu, deque(["no message"], 1)
+            for command in self.commands:
+                shell = [shutil.which("bash") or "sh", "-c", command]
+                with tethered(shell, cwd=self.folder, env=variables, pass_fds=[lock], **output) as process:
+                    _processes.add(process)
+                    for line in filter(None, map(str.rstrip, process.stdout or ())):
+                        log(line)
+                        last.append(line.removeprefix("nids: "))
+                    if status := process.wait():
+                        raise StageFailed(
+                            last[0] if status > 0 else f"it was ended by signal {-status}", status
+                        )
+
+
+def stop_all() -> None:
+    """End the jobs that this process's threads are running."""
+    for process in list(_processes):
+        if process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(os.getpgid(process.pid), signal.SIGTERM)
+
+
+def gpus() -> list[str]:
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [name for name in visible.split(",") if name not in ("", "-1")]
+    if not shutil.which("nvidia-smi"):
+        return []
+    listed = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True)
+    return [] if listed.returncode else listed.stdout.decode().split()
+
+
+@contextmanager
+def _own_gpu(project: Project, wanted: bool) -> Iterator[dict[str, str]]:
+    """Wait for a GPU of this machine that no other job has. Yields the variable that selects it."""
+    for name in cycle(gpus() if wanted else ()):
+        with locks.attempt(project, f"gpu-{socket.gethostname()}-{name}") as lock:
+            if lock:
+                yield {"CUDA_VISIBLE_DEVICES": name}
+                return
+        time.sleep(0.1)
+    yield {}

@@ -1,0 +1,90 @@
+"""Bringing DVC's stages up to date, side by side, within a flow."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any
+
+from prefect import get_run_logger
+from prefect.task_runners import TaskRunner
+
+from nidsline.errors import UserError
+from nidsline.orchestration import graph, runners, tasks
+from nidsline.orchestration.capacity import Capacity
+from nidsline.orchestration.jobs import Job, stop_all
+from nidsline.orchestration.report import refresh_report
+from nidsline.project.folder import Project
+from nidsline.terminal import say
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stages: list[str]  # those that were asked for or needed, now all up to date
+    stale: set[str]  # others
+
+
+def run_stages(
+    project: Project, targets: Sequence[str] = (), scheduler: str | None = None, jobs: int | None = None
+) -> Outcome:
+    """Run what is stale of the targets, or of everything, then the report."""
+    runner, capacity = runners.choose(scheduler, jobs)
+    with graph.opened(project, targets) as stages, runner:
+        try:
+            _drive(stages, runner, capacity)
+        finally:  # on Ctrl-C, or the runner would wait for them
+            stop_all()
+    stale: set[str] = set()
+    if (
+        stages.failures or "report" not in stages.names
+    ):  # DVC's report needs every experiment; this one marks gaps
+
+        def report() -> set[str]:
+            return refresh_report(project)
+
+        stale = set() if "report" in stages.failures else tasks.as_task(report)
+    if stages.failures:
+        lines = [f"  {name}: {cause}" for name, cause in stages.failures.items()]
+        lines += [f"Not run as a result: {', '.join(sorted(stages.blocked()))}."] * bool(stages.blocked())
+        raise UserError("\n".join(["These stages failed. The work of the others is kept.", *lines]))
+    return Outcome(stages.names, stale)
+
+
+def _drive(stages: graph.Graph, runner: TaskRunner[Any], capacity: Capacity) -> None:
+    ready: list[Job] = []
+    running: dict[Job, tuple[Any, float]] = {}
+    ended: SimpleQueue[Job] = SimpleQueue()
+    while True:
+        ready = sorted([*ready, *stages.ready()], key=lambda job: stages.names.index(job.name))
+        if job := next((job for job in ready if capacity.admits(job, running)), None):
+            ready.remove(job)
+            if stages.start(job):
+                future = runner.submit(tasks.stage, {"job": job})
+                running[job] = future, time.monotonic()
+                future.add_done_callback(lambda _, job=job: ended.put(job))
+                _tell(job, "started")
+            else:
+                _tell(job, "failed" if job.name in stages.failures else "restored from the run cache")
+        elif running:
+            future, began = running.pop(job := ended.get())
+            stages.finish(job, _error(future))
+            _tell(
+                job, "failed" if job.name in stages.failures else f"done in {time.monotonic() - began:.0f} s"
+            )
+        else:
+            return
+
+
+def _error(future: Any) -> Exception | None:
+    try:
+        future.result()
+    except Exception as error:  # also Dask's own, such as for a stage that kills every worker it is given to
+        return error
+    finally:
+        runners.release(future)
+    return None
+
+
+def _tell(job: Job, news: str) -> None:
+    get_run_logger().info("%s: %s", job.name, news)
+    say(f"{job.name}: {news}")

@@ -1,0 +1,130 @@
+"""A retraining from start to end. Each step leaves the project whole, so a killed run is simply run again."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from nidsline.errors import UserError
+from nidsline.project import lineage
+from nidsline.project.registry import Decision, Registry
+from nidsline.retraining.inbox import Arrival, arrivals
+from nidsline.retraining.policy import Policy
+from nidsline.terminal import accounted, say
+
+ACCEPTED, WAITING, QUARANTINED = (
+    ("promoted", "kept"),
+    ("waiting", "reconsidered"),
+    ("quarantined", "rolled back"),
+)
+
+
+@dataclass(frozen=True)
+class Retraining:
+    registry: Registry
+    inbox: Path
+    policy: Policy
+
+    def due(self) -> bool:
+        """Whether there is work. If there is none, this reports the files that are passed over."""
+        with self.registry.changing():
+            new, passed_over = self._sort_inbox()
+            if new or self._undecided():
+                return True
+        _report(passed_over)
+        return False
+
+    def run(self, step: Callable[[Callable[[], Any]], Any] = lambda work: work()) -> Decision | None:
+        """The decision, or None if there was nothing to decide. A flow passes a `step` that makes tasks."""
+        with self.registry.changing():
+            step(self.receive_files)
+            if not (new := self._undecided()):
+                return None
+            from nidsline.project.batches import Batches
+            from nidsline.project.contest import Contest
+
+            steps, batches = self._steps(), self.registry.batches
+            contest = Contest(Batches(self.registry, steps), self._batches(*ACCEPTED), new, self.policy)
+            arrived = [lineage.read(batches[number])[-1] for number in new]
+            facts = {
+                "batches": new,
+                "files": [batch["file"] for batch in arrived],
+                "simulated": any(each["simulated"] for each in (*steps, *arrived)),
+                "current": contest.current.id,
+                "policy": asdict(self.policy),
+                "rows": contest.parts(),
+                "drift": step(contest.measure_drift),
+            }
+            if (judged := facts["rows"].get("judged", 0)) < self.policy.min_rows:
+                reason = f"{judged:,} rows can judge, and {self.policy.min_rows:,} are needed"
+                return self.registry.decide("waiting", reasons=[reason], **facts)
+            step(contest.train_challenger)
+            facts |= step(contest.judge)
+            if facts["outcome"] == "promoted":
+                facts |= step(contest.keep_challenger)
+            return self.registry.decide(**facts)
+
+    def receive_files(self) -> None:
+        new, passed_over = self._sort_inbox()
+        _report(passed_over)
+        for arrival in new:
+            from nidsline.project.batches import Batches
+
+            try:
+                batch = Batches(self.registry, self._steps()).receive(arrival)
+            except UserError as error:
+                _report({arrival.name: str(error)})
+                self.registry.decide(
+                    "skipped", files=[arrival.name], sha256=arrival.sha256, reasons=[str(error)]
+                )
+            else:
+                say(f"{arrival.name} is batch {batch['name']}: {accounted(batch['rows'])}")
+
+    def reconsider(self) -> None:
+        """Let the quarantined batches wait for the next contest, and the skipped files be read again."""
+        with self.registry.changing():
+            self.registry.decide("reconsidered", batches=self._batches(*QUARANTINED), reasons=["on request"])
+
+    def _steps(self) -> list[lineage.Step]:
+        return lineage.read(self.registry.in_service())
+
+    def _batches(self, *outcomes: str) -> list[int]:
+        """Those whose latest decision is one of `outcomes`."""
+        latest = dict.fromkeys(self.registry.batches.numbers(), "waiting")
+        latest |= {n: each["outcome"] for each in self.registry.decisions() for n in each.get("batches", ())}
+        return [number for number, outcome in latest.items() if outcome in outcomes]
+
+    def _undecided(self) -> list[int]:
+        """The waiting batches, unless the same ones have been found too few under the same policy."""
+        waiting = self._batches(*WAITING)
+        last = next((each for each in reversed(self.registry.decisions()) if "batches" in each), {})
+        return [] if (last.get("batches"), last.get("policy")) == (waiting, asdict(self.policy)) else waiting
+
+    def _sort_inbox(self) -> tuple[list[Arrival], dict[str, str]]:
+        """The new files, and why others that are not batches are passed over."""
+        refused: dict[str, str] = {}
+        for decision in self.registry.decisions():
+            if decision["outcome"] == "reconsidered":
+                refused.clear()
+            elif decision["outcome"] == "skipped":
+                refused[decision["sha256"]] = decision["reasons"][0]
+        for step in self._steps():
+            if step["stage"] == "clean":
+                refused |= dict.fromkeys(
+                    step["inputs"].values(), f"it is in the dataset '{step['name']}' already"
+                )
+        shelf = self.registry.batches
+        received = {lineage.read(shelf[number])[-1]["sha256"] for number in shelf.numbers()}
+        found, passed_over = arrivals(self.inbox)
+        new: dict[str, Arrival] = {}
+        for arrival in found:
+            if arrival.sha256 in refused:
+                passed_over[arrival.name] = refused[arrival.sha256]
+            elif arrival.sha256 not in received and arrival.path.name != lineage.FILE:
+                new.setdefault(arrival.sha256, arrival)
+        return list(new.values()), passed_over
+
+
+def _report(passed_over: dict[str, str]) -> None:
+    for name, reason in passed_over.items():
+        say(f"Skipped {name}: {reason.removeprefix(f'{name}: ')}")

@@ -1,0 +1,46 @@
+"""Where tasks run: in this machine's threads, or on a Dask cluster."""
+
+import os
+from typing import Any
+
+from prefect.futures import PrefectFuture
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+
+from nidsline.errors import UserError
+from nidsline.orchestration.capacity import Capacity
+from nidsline.orchestration.server import NO_TELEMETRY
+from nidsline.terminal import say
+
+CONNECT_SECONDS = 10
+
+
+def choose(scheduler: str | None, jobs: int | None) -> tuple[TaskRunner[Any], Capacity]:
+    if scheduler is None:
+        capacity = Capacity.here(jobs)
+        return ThreadPoolTaskRunner(capacity.jobs), capacity
+
+    from distributed import Client
+    from prefect_dask import DaskTaskRunner
+
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise UserError(
+            f"No Dask scheduler answers at {scheduler}. Start one, or give its address as tcp://HOST:PORT."
+        ) from None
+    with client:
+        if not client.nthreads():
+            say(f"Waiting for a worker to join {scheduler}.")
+            client.wait_for_workers(1)
+        # A lambda travels by value, so it runs before the workers import Prefect.
+        settings = NO_TELEMETRY | {key: value for key, value in os.environ.items() if key == "PREFECT_HOME"}
+        client.run(lambda: os.environ.update(settings | dict(os.environ)))
+    return DaskTaskRunner(address=scheduler), Capacity(
+        jobs or 1 << 16
+    )  # Dask queues what its workers cannot take
+
+
+def release(future: PrefectFuture[Any]) -> None:
+    """While a result is held, Dask runs its task again if the worker that has it dies."""
+    if hasattr(wrapped := getattr(future, "wrapped_future", None), "release"):
+        wrapped.release()  # type: ignore[union-attr]

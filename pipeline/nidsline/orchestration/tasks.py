@@ -1,0 +1,66 @@
+"""The Prefect tasks. They live in the package, so that a Dask worker can import them."""
+
+import re
+import signal
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from prefect import get_run_logger, task
+from prefect.artifacts import create_table_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.states import State
+
+from nidsline.evaluation.metrics import HEADLINES
+from nidsline.files import read_json
+from nidsline.orchestration.jobs import Job
+from nidsline.terminal import say
+
+Result = TypeVar("Result")
+
+
+def _not_stopped(task: Any, run: Any, state: State[Any]) -> bool:
+    """A stage that was asked to end is not retried. One that crashed, or was killed for memory, is."""
+    return getattr(state.data, "status", None) != -signal.SIGTERM
+
+
+@task(
+    task_run_name="{job.name}",
+    retries=2,
+    retry_delay_seconds=1,
+    retry_condition_fn=_not_stopped,
+    cache_policy=NO_CACHE,  # DVC alone decides what is stale
+    persist_result=False,
+)
+def stage(job: Job) -> None:
+    """Run a DVC stage's command, and publish the scores that it wrote."""
+    logger = get_run_logger()
+
+    def log(line: str) -> None:
+        logger.info("%s", line)
+        say(f"{job.name} | {line}")
+
+    job.run(log)
+    if job.name.startswith(("evaluate@", "repeat@")):
+        found = read_json(job.metrics[0])
+        scores = found.get("mean", found)
+        publish(job.name, [{name: scores[name] for name in HEADLINES} | {"simulated": found["simulated"]}])
+
+
+def as_task(work: Callable[[], Result]) -> Result:
+    """Run a step as a task of its own name. It is tried again if the system, not the user, is at fault."""
+
+    def transient(task: Any, run: Any, state: State[Any]) -> bool:
+        return isinstance(state.data, OSError)
+
+    options = {
+        "retries": 1,
+        "retry_condition_fn": transient,
+        "cache_policy": NO_CACHE,
+        "persist_result": False,
+    }
+    return task(name=work.__name__.replace("_", "-"), **options)(lambda: work())()  # type: ignore[call-overload]
+
+
+def publish(name: str, rows: list[dict[str, Any]]) -> None:
+    """A table artifact. Prefect keeps the history of each name."""
+    create_table_artifact(rows, key=re.sub("[^a-z0-9]", "-", name), description=f"Scores of {name}")

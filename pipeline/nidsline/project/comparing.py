@@ -1,0 +1,146 @@
+"""Two results side by side: which scores moved, whether by more than noise, and what was changed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import polars as pl
+
+from nidsline.evaluation import differences
+from nidsline.evaluation.differences import Interval
+from nidsline.project.lineage import Step
+from nidsline.project.snapshots import Snapshot
+
+WIRING = ("split", "train_on", "dataset", "first", "second", "source", "code")  # names, not settings
+Verdict = Literal["same", "better", "worse", "within noise", "noise unknown"]
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    first: float | None
+    second: float | None
+    over_rows: Interval
+    over_seeds: Interval
+    deviations: tuple[float | None, float | None]  # over seeds
+    verdict: Verdict
+
+    def regressed(self, tolerance: float) -> bool:
+        """A loss that cannot be put down to noise, also for want of the rows to tell."""
+        if self.first is None or self.second is None:
+            return False
+        loss = (self.first - self.second) * (-1 if self.name == "false_positive_rate" else 1)
+        return loss > tolerance and self.verdict in ("worse", "noise unknown")
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str  # setting, data, code or library
+    name: str
+    first: Any
+    second: Any
+
+
+@dataclass(frozen=True)
+class Comparison:
+    experiments: tuple[str, str]
+    simulated: tuple[bool, bool]
+    rows: Literal["same", "different", "unavailable"]
+    seeds: tuple[int, int]
+    scores: list[Score]
+    changes: list[Change]
+    traced: bool  # without lineage, `changes` holds only what params.yaml shows
+
+
+def compare(before: Snapshot, first: str, after: Snapshot, second: str) -> Comparison:
+    sides = ((before, first), (after, second))
+    a, b = (side.scores(name) or {} for side, name in sides)
+    predictions = [side.predictions(name) for side, name in sides]
+    seeds = [side.seeds(name) for side, name in sides]
+    chains = [side.lineage(name) for side, name in sides]
+    rows, over_rows = _noise(*predictions)
+    old, new = (
+        dict(_facts(chain) if chain and all(chains) else _settings(side.params, name))
+        for chain, (side, name) in zip(chains, sides, strict=True)
+    )
+    x, y = _flat(a), _flat(b)
+    return Comparison(
+        (first, second),
+        (a["simulated"], b["simulated"]),
+        rows,
+        (1 if seeds[0] is None else len(seeds[0]), 1 if seeds[1] is None else len(seeds[1])),
+        [_score(name, x.get(name), y.get(name), over_rows.get(name), seeds) for name in x | y],
+        [Change(*key, old.get(key), new.get(key)) for key in _differing(old, new)],
+        all(chains),
+    )
+
+
+def _noise(
+    first: pl.DataFrame | None, second: pl.DataFrame | None
+) -> tuple[Literal["same", "different", "unavailable"], dict[str, Interval]]:
+    if first is None or second is None:
+        return "unavailable", {}
+    if (rows := differences.aligned(first, second)) is None:
+        return "different", differences.unpaired(first, second)
+    return "same", differences.paired(rows)
+
+
+def _flat(scores: dict[str, Any]) -> dict[str, float | None]:
+    overall = {name: value for name, value in scores.items() if not isinstance(value, bool | dict)}
+    return overall | {f"classes.{name}.f1": each["f1"] for name, each in scores["classes"].items()}
+
+
+def _score(
+    name: str,
+    first: float | None,
+    second: float | None,
+    over_rows: Interval,
+    seeds: list[pl.DataFrame | None],
+) -> Score:
+    a, b = (
+        each[name].drop_nulls() if each is not None and name in each else pl.Series([0.0]) for each in seeds
+    )
+    over_seeds = differences.over_seeds(a.to_list(), b.to_list()) if min(len(a), len(b)) > 1 else None
+    directions = {differences.direction(name, bounds) for bounds in (over_rows, over_seeds) if bounds}
+    verdict: Verdict = "better" if directions == {1} else "worse" if directions == {-1} else "within noise"
+    if first == second or not directions:
+        verdict = "same" if first == second else "noise unknown"
+    return Score(name, first, second, over_rows, over_seeds, (_deviation(a), _deviation(b)), verdict)
+
+
+def _deviation(runs: pl.Series) -> float | None:
+    return float(runs.to_numpy().std(ddof=1)) if len(runs) > 1 else None
+
+
+def _differing(old: dict[tuple[str, str], Any], new: dict[tuple[str, str], Any]) -> list[tuple[str, str]]:
+    """Code or a library that only one side ran follows from a setting, and is not a change of its own."""
+    keys = [key for key in old | new if key[0] in ("setting", "data") or (key in old and key in new)]
+    order = ("setting", "data", "code", "library")
+    return sorted((key for key in keys if old.get(key) != new.get(key)), key=lambda key: order.index(key[0]))
+
+
+def _facts(steps: list[Step]) -> Iterator[tuple[tuple[str, str], Any]]:
+    made = {path for step in steps for path in step["output"]}
+    for step in steps:
+        several = sum(other["stage"] == step["stage"] for other in steps) > 1
+        stage = f"{step['stage']}@{step['name']}" if several else step["stage"]
+        yield from ((("setting", f"{stage}.{k}"), v) for k, v in step["settings"].items() if k not in WIRING)
+        kind = "data" if step["stage"] == "clean" else "code"  # a user's network is an input of `train`
+        yield from (((kind, path), sha[:12]) for path, sha in step["inputs"].items() if path not in made)
+        yield from ((("code", path), sha[:12]) for path, sha in step["code"].items())
+        yield from ((("library", name), version) for name, version in step["versions"].items())
+
+
+def _settings(params: dict[str, Any], name: str) -> Iterator[tuple[tuple[str, str], Any]]:
+    experiment = params["experiments"][name]
+    split = params["splits"][experiment["split"]]
+    entries = {
+        "split": split,
+        "resample": params["resamples"].get(experiment["train_on"], {}),
+        "train": experiment,
+    }
+    yield ("data", "dataset"), split["dataset"]
+    for stage, entry in entries.items():
+        yield from (
+            (("setting", f"{stage}.{key}"), value) for key, value in entry.items() if key not in WIRING
+        )

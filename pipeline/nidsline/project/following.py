@@ -1,0 +1,106 @@
+"""Following one raw line forward, through the steps that made a model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from nidsline.data import parts
+from nidsline.errors import UserError
+from nidsline.project import lineage, tracing
+from nidsline.project.folder import Project
+from nidsline.project.lineage import Step
+from nidsline.project.settings import suggestion
+
+BATCH_ROWS = "batch-rows.parquet"  # in a retrained model's folder
+UNUSED = "not used: it has no label, or is not a record"
+
+
+def follow(project: Project, model: Path, steps: list[Step], file: str, line: int) -> list[dict[str, str]]:
+    """What each step did with the line. `file` is its path, or its name in a dataset, merge or batch."""
+    if broken := [link for link in tracing.verify(project, model, steps) if link.state != "intact"]:
+        raise UserError(
+            f"{broken[0].path} is {broken[0].state}, so a line cannot be followed through it. "
+            "Restore it with `dvc pull` or `dvc checkout`."
+        )
+    known = [(step, name, _names(steps, step, name)) for step in steps for name in _raw_files(step)]
+    found = [(step, name, names) for step, name, names in known if file in names]
+    if not found:
+        choices = [names[-1] for _, _, names in known]
+        raise UserError(f"This model was not made from a file '{file}'. {suggestion(file, choices)}")
+    if len(found) > 1:
+        raise UserError(
+            f"Several files are named '{file}'. Choose from: {', '.join(n[0] for *_, n in found)}."
+        )
+    step, name, names = found[0]
+    fates = (
+        _from_batch(model, steps, step, names[-1], line)
+        if step["stage"] == "batch"
+        else _from_dataset(project, steps, step, name, names[-1], line)
+    )
+    return [{"step": tracing.title(step), "fate": fate} for step, fate in fates]
+
+
+def _raw_files(step: Step) -> list[str]:
+    return list(step["files"]) if step["stage"] in ("clean", "batch") else []
+
+
+def _names(steps: list[Step], origin: Step, file: str) -> list[str]:
+    """The file's path in the project, then its name in its dataset, and last its name in the model's rows."""
+    if origin["stage"] == "batch":
+        return [f"data/batches/{origin['name']}/{file}", file, f"{origin['name']}/{file}"]
+    names, dataset = [f"{origin['settings']['source']}/{file}", file], origin["name"]
+    for step in steps:
+        if step["stage"] == "merge" and dataset in (step["settings"]["first"], step["settings"]["second"]):
+            names.append(f"{dataset}/{names[-1]}")
+            dataset = step["name"]
+    return names
+
+
+def _row(paths: list[Path], file: str, line: int) -> dict[str, Any] | None:
+    for path in paths:
+        rows = pl.scan_parquet(path, glob=False).filter(file=pl.lit(file), line=line).head(1).collect()
+        if len(rows):
+            return rows.row(0, named=True)
+    return None
+
+
+def _from_batch(
+    model: Path, steps: list[Step], batch: Step, file: str, line: int
+) -> Iterator[tuple[Step, str]]:
+    row = _row([model / BATCH_ROWS], file, line)
+    yield (
+        batch,
+        f"kept, as {row['attack']}" if row else f"{UNUSED}, or is damaged, or came in an earlier batch",
+    )
+    if row:
+        yield steps[-1], row["part"]
+
+
+def _from_dataset(
+    project: Project, steps: list[Step], clean: Step, raw: str, file: str, line: int
+) -> Iterator[tuple[Step, str]]:
+    row = _row(parts.paths(project.clean(clean["name"]) / "rows"), raw, line)
+    if row is None:
+        damaged = _row(parts.paths(project.clean(clean["name"]) / "rejected"), raw, line)
+        yield clean, f"rejected: {damaged['error']}" if damaged else UNUSED
+        return
+    yield clean, f"kept, as {row['attack']}"
+    split = lineage.latest(steps, "split")
+    row = _row([project.split(split["name"]) / "rows.parquet"], file, line)
+    yield split, row["part"] if row else f"set aside: {' or '.join(split['rows']['set_aside'])}"
+    part = row and row["part"]
+    for step in steps:
+        if step["stage"] == "resample" and part == "train":
+            if not _row([project.encoded(step["name"]) / "train/rows.parquet"], file, line):
+                yield step, "set aside: undersampled"
+                return
+            yield step, "kept"
+        elif step["stage"] in ("train", "retrain") and part in ("train", "validation"):
+            yield step, f"among the {part} rows of {step['model']}"
+        elif step["stage"] == "evaluate" and (said := _row([project.predictions(step["name"])], file, line)):
+            yield (
+                step,
+                f"{said['truth']}, called {said['label']} with attack score {said['attack_score']:.4f}",
+            )

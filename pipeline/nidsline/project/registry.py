@@ -1,0 +1,129 @@
+"""An experiment's models in service, and the record of every decision about them.
+
+A decision is written before the pointer moves, so the next run completes one that a kill cut short.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from nidsline.errors import UserError
+from nidsline.files import finished, read_json, write_json
+from nidsline.project import lineage, locks
+from nidsline.project.folder import Project
+from nidsline.project.shelf import Shelf
+from nidsline.project.versioning import track
+
+Decision = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Registry:
+    project: Project
+    experiment: str
+
+    @property
+    def models(self) -> Shelf:
+        return Shelf(self.project.root / "registry" / self.experiment)
+
+    @property
+    def batches(self) -> Shelf:
+        return Shelf(self.project.root / "data/batches" / self.experiment)
+
+    @property
+    def pointer(self) -> Path:
+        return self.models.folder / "current"
+
+    @property
+    def log(self) -> Path:
+        return self.project.root / "reports/retraining" / self.experiment
+
+    def current(self) -> int | None:
+        if not self.pointer.exists():
+            return None
+        if not (text := self.pointer.read_text().strip()).isdecimal():
+            raise UserError(f"{self.pointer} should hold a model's number. Restore it with `git checkout`.")
+        return int(text)
+
+    def in_service(self) -> Path:
+        """The current model or, until one is promoted, the pipeline's."""
+        return self.trained() if (number := self.current()) is None else self.models[number]
+
+    def trained(self) -> Path:
+        name = self.experiment
+        if not self.project.model(name).is_dir():
+            self.project.params().experiment(name)
+            raise UserError(f"'{name}' has no model yet. Run `nids train {name}`, or `dvc pull`.")
+        return self.project.model(name)
+
+    def decisions(self) -> list[Decision]:
+        return [read_json(path) for path in sorted(self.log.glob("[0-9]*.json"), key=lambda p: int(p.stem))]
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """The methods below run only within this."""
+        self.in_service()
+        with locks.held(self.project, f"retrain@{self.experiment}"):
+            self._settle()
+            yield
+            self._settle()
+
+    def next_place(self) -> Path:
+        """For a new model. The one that it replaces is kept first, as `dvc repro` may overwrite it."""
+        if self.current() is None:
+            self._point_to(self._keep(self.trained()))
+        return self._free_place()
+
+    def decide(self, outcome: str, **facts: Any) -> Decision:
+        """Record a decision. One with a `version` puts that model in service."""
+        number = len(self.decisions()) + 1
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        decision = {"number": number, "time": time, "outcome": outcome, "previous": self.current(), **facts}
+        write_json(self.log / f"{number:04}.json", decision)
+        if "version" in decision:
+            self._point_to(decision["version"])
+        return decision
+
+    def promote_trained(self) -> Decision:
+        """Put the pipeline's model in service, with no contest."""
+        if lineage.read(self.in_service()) == lineage.read(self.trained()):
+            raise UserError(f"models/{self.experiment} is already in service. Train it anew first.")
+        model = lineage.read(self.trained())[-1]["model"]
+        return self.decide(
+            "promoted", version=self._keep(self.trained()), model=model, reasons=["on request"]
+        )
+
+    def roll_back(self) -> Decision:
+        """Undo the promotion in force. Its batches are quarantined, or the next run would repeat it."""
+        current = self.current()
+        promotions = [d for d in self.decisions() if d["outcome"] == "promoted" and d["version"] == current]
+        if not promotions:
+            raise UserError(f"'{self.experiment}' has no earlier model to go back to. See `nids decisions`.")
+        earlier, batches = promotions[-1]["previous"], promotions[-1].get("batches", [])
+        model = lineage.read(self.models[earlier])[-1]["model"]
+        return self.decide(
+            "rolled back", version=earlier, batches=batches, model=model, reasons=["on request"]
+        )
+
+    def _free_place(self) -> Path:
+        return self.models.place(max(self.models.numbers(), default=-1) + 1)
+
+    def _keep(self, model: Path) -> int:
+        with finished(place := self._free_place()) as partial:
+            shutil.copytree(model, partial)
+        return int(place.name)
+
+    def _point_to(self, number: int) -> None:
+        with finished(self.pointer) as partial:
+            partial.write_text(f"{number}\n")
+
+    def _settle(self) -> None:
+        for last in self.decisions()[-1:]:
+            if "version" in last and self.current() == last["previous"]:
+                self._point_to(last["version"])
+        if paths := self.batches.unversioned() + self.models.unversioned():
+            track(self.project, paths)

@@ -1,0 +1,76 @@
+"""Whether a challenger replaces the current model, from their answers on rows that neither learned from."""
+
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+
+from nidsline.evaluation import differences, results
+from nidsline.formats import BENIGN
+from nidsline.retraining.policy import Policy
+from nidsline.terminal import percent
+
+CONTESTED = {"macro_f1": "macro-F1", "accuracy": "accuracy"}
+SPARE_ROWS = 2  # that any class may lose, as one row of a small class outweighs a margin
+LEAST_MCC = 0.2
+FEWEST_OF_A_CLASS = 10
+
+Pair = tuple[pl.DataFrame, pl.DataFrame]  # the predictions of the current model and of the challenger
+
+
+def judge(new: Pair, frozen: Pair, taught: Collection[str], policy: Policy) -> dict[str, Any]:
+    """The `outcome`, its `reasons` and the figures. `taught` names the attacks in the batch's training rows."""
+    bounds = differences.paired(_beside(new))
+    moves = {name: differences.direction(name, bounds[name] or [0, 0]) for name in CONTESTED}
+    figures = {
+        "new": _figures(new) | {"intervals": {n: bounds[n] for n in CONTESTED}},
+        "frozen": _figures(frozen),
+    }
+    before, after = figures["new"]["current"], figures["new"]["challenger"]
+    said = {
+        n: f"{title} goes from {percent(before[n])} to {percent(after[n])}" for n, title in CONTESTED.items()
+    }
+    harms = [f"on the new rows, {said[name]}" for name, move in moves.items() if move < 0]
+    harms += _unlearnable(new[1], taught) + _losses(_beside(frozen), policy)
+    if harms:
+        outcome, reasons = "quarantined", harms
+    elif gains := [f"on the new rows, {said[name]}" for name, move in moves.items() if move > 0]:
+        outcome, reasons = "promoted", gains
+    else:
+        outcome, reasons = "kept", [f"on the new rows, {said['macro_f1']}, which is within noise"]
+    return {"outcome": outcome, "reasons": reasons, "scores": figures}
+
+
+def _beside(pair: Pair) -> pl.DataFrame:
+    return pair[0].select("truth", first="label", second=pair[1]["label"])
+
+
+def _figures(pair: Pair) -> dict[str, Any]:
+    return {"rows": len(pair[0]), "current": results.scores(pair[0]), "challenger": results.scores(pair[1])}
+
+
+def _unlearnable(predictions: pl.DataFrame, taught: Collection[str]) -> list[str]:
+    """On labels that are noise, a challenger can win by guessing in the right proportions."""
+    rows = predictions.filter(pl.col("attack").is_in(list(taught)))
+    if (rows["truth"].unique_counts() >= FEWEST_OF_A_CLASS).sum() < 2:
+        return []
+    mcc = results.scores(rows)["mcc"]
+    return [f"the labels look random: trained on them, the challenger has an MCC of {mcc:.2f}"] * (
+        mcc < LEAST_MCC
+    )
+
+
+def _losses(rows: pl.DataFrame, policy: Policy) -> list[str]:
+    hits = rows.group_by("truth").agg(pl.len(), (pl.col("first", "second") == pl.col("truth")).sum())
+    losses = []
+    for name, count, before, after in hits.sort("truth").rows():
+        margin = policy.false_alarm_margin if name == BENIGN else policy.recall_margin
+        if before - after > max(margin * count, SPARE_ROWS):
+            score = f"the recall of {name} falls"
+            if name == BENIGN:
+                score, before, after = "false alarms rise", count - before, count - after
+            losses.append(
+                f"on the frozen test rows, {score} from {percent(before / count)} to {percent(after / count)}, "
+                f"beyond the margin of {100 * margin:g} points"
+            )
+    return losses

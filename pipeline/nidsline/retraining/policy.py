@@ -1,0 +1,21 @@
+"""What a challenger must show. Light to import, for the command line."""
+
+from dataclasses import dataclass
+
+from nidsline.errors import UserError
+
+
+@dataclass(frozen=True)
+class Policy:
+    holdout: float = 0.3  # the share of the new rows, the last, that both models are judged on
+    min_rows: int = 100  # the fewest such rows to judge on
+    recall_margin: float = 0.02  # the recall that an attack class may lose on the frozen test rows
+    false_alarm_margin: float = 0.005  # the false-alarm rate that may be gained there
+
+    def __post_init__(self) -> None:
+        if not 0 < self.holdout < 1:
+            raise UserError(f"The holdout is {self.holdout}. Give a share between 0 and 1, such as 0.3.")
+        if self.min_rows < 1:
+            raise UserError(f"The minimum of rows is {self.min_rows}. Give 1 or more.")
+        if not (0 <= self.recall_margin <= 1 and 0 <= self.false_alarm_margin <= 1):
+            raise UserError("A margin is a fraction. Give one from 0 to 1, such as 0.02.")

@@ -1,0 +1,40 @@
+"""A decision in words and as a table."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nidsline.evaluation.metrics import HEADLINES
+from nidsline.terminal import counted, percent
+
+OUTCOMES = {
+    "promoted": "Promoted {model} as version {version}, in place of {current}",
+    "kept": "{current} stays in service, and the batch is kept for later challengers",
+    "quarantined": "{current} stays in service, and the batch is quarantined",
+    "waiting": "{current} stays in service, and the batch waits for more rows",
+}
+
+
+def lines(decision: Mapping[str, Any]) -> Iterator[str]:
+    drift = decision["drift"]
+    yield f"New rows{' (simulated data)' * decision['simulated']}: {counted(decision['rows'])}."
+    if moved := drift["features"]:
+        most = ", ".join(f"{name} {index:.2f}" for name, index in list(moved.items())[:8])
+        yield f"Drift: {len(moved)} features moved. The largest PSI: {most}."
+    else:
+        yield f"Drift: {'too few rows to tell' if moved is None else 'no feature moved'}."
+    if drift["new_attacks"]:
+        yield f"Attacks that the current model never saw: {counted(drift['new_attacks'], 8)}."
+    for rows, scores in decision.get("scores", {}).items():
+        yield f"On {scores['rows']:,} {rows} rows, current and challenger:"
+        for name in HEADLINES:
+            yield f"  {name:<20}{percent(scores['current'][name]):>8}{percent(scores['challenger'][name]):>9}"
+    yield f"{OUTCOMES[decision['outcome']].format(**decision)}: {'; '.join(decision['reasons'])}."
+
+
+def table(decision: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"rows": rows, "model": model, "simulated": decision["simulated"]}
+        | {name: scores[model][name] for name in HEADLINES}
+        for rows, scores in decision.get("scores", {}).items()
+        for model in ("current", "challenger")
+    ]
