@@ -1,6 +1,6 @@
-# Each dataset starts as a small simulation, so that everything runs offline.
-# `nids data fetch nsl-kdd` swaps in the real one, and `dvc repro` then retrains what used it.
 simulated:
+  # Each dataset starts as a small simulation, so that everything runs offline.
+  # `nids data fetch nsl-kdd` swaps in the real one, and `dvc repro` then retrains what used it.
   nsl-kdd: {rows: 3000}
   cicids2017: {rows: 2000}
   cicids2018: {rows: 2000}
@@ -15,8 +15,8 @@ datasets:
 merges:
   cicids-17-18: {first: cicids2017, second: cicids2018}
 
-# Which rows and classes, and how they are dealt out. `strict` keeps equal rows on one side.
 splits:
+  # Which rows and classes, and how they are dealt out. `strict` keeps equal rows on one side.
   nsl-kdd-strict: {dataset: nsl-kdd, protocol: strict, labels: family}
   cicids-17-18-strict: {dataset: cicids-17-18, protocol: strict, labels: attack}
   port-scans:
@@ -29,14 +29,14 @@ splits:
     protocol: temporal
     classes: [Benign, Website_spoofing, Evil_Twin, Botnet, Malware]
 
-# Only training rows are ever resampled.
 resamples:
+  # Only training rows are ever resampled.
   nsl-kdd-smote-enn: {split: nsl-kdd-strict, sampler: smote-enn}
   cicids-17-18-spe-acgan: {split: cicids-17-18-strict, sampler: spe-acgan}
 
-# Boosted trees, and each paper's headline. Settings left out, such as `epochs`, are the fast recipe's.
-# `train_on` is the split or a resample of it, and `code` is where the model is defined.
 experiments:
+  # Boosted trees, and each paper's headline. Settings left out, such as `epochs`, are the fast recipe's.
+  # `train_on` is the split or a resample of it, and `code` is where the model is defined.
   boosted:
     model: boosted
     split: nsl-kdd-strict
@@ -70,5 +70,4 @@ experiments:
     train_on: cicids-17-18-spe-acgan
     code: pipeline/nidsline/detectors
 
-# Folds and seeds of an experiment: see `nids repeat`.
 repeats: {}

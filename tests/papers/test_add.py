@@ -1,5 +1,6 @@
 """`nids paper list` and `nids paper add`."""
 
+import re
 import shutil
 
 import pytest
@@ -125,6 +126,13 @@ def test_a_dataset_of_any_name_gets_the_papers_subset(project, entry):
     assert not params.simulated
 
 
+def test_a_merge_of_unknown_origin_is_recognised_by_its_format(workspace, project):
+    give(project, "old", "cicids2017")
+    give(project, "new", "cicids2018")
+    workspace.nids("data", "merge", "both", "old", "new")
+    assert add(project, "spe-acgan", "counts", "both") == ["evaluate@spe-acgan-both-spe-acgan-random-forest"]
+
+
 def test_real_data_is_preferred_and_a_name_alone_is_not_trusted(project):
     add(project, "two-stage", "headline", "cicids2017")
     give(project, "week", "cicids2017", origin="cicids2017")
@@ -167,3 +175,14 @@ def test_a_new_project_has_each_papers_headline(project):
     assert [(p.paper, p.experiment, p.split, p.training) for p in placed] == [
         (n, n, {}, {}) for n in papers.NAMES
     ]
+
+
+def test_a_new_projects_comments_stay_with_their_sections(project):
+    project.write_params((PACKAGE / "project/params.yaml").read_text())
+    comments = re.findall(r"^\w+:\n(?: *#.*\n)+", project.params_file.read_text(), re.MULTILINE)
+    add(project, "adfcnn-bilstm")
+    with project.edit() as document:
+        del document["simulated"]["nsl-kdd"]  # as fetching it does
+    text = project.params_file.read_text()
+    assert all(comment in text for comment in comments)
+    assert "".join(comments).count("#") == text.count("#") > 0

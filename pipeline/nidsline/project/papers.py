@@ -146,10 +146,16 @@ def _is_simulated(params: Params, name: str) -> bool:
 def _identify(params: Params, paper: Paper, name: str, format: str) -> str | None:
     """Which of the paper's datasets a project's is: by its origin or, without one, by its format."""
     origins = _origins(params, name)
-    if origins == [""]:
-        found = [dataset for dataset in paper.datasets if _format(paper, dataset) == format]
-    else:
-        found = [dataset for dataset in paper.datasets if _parts(paper, dataset) == origins]
+    found = [
+        dataset
+        for dataset in paper.datasets
+        if len(parts := _parts(paper, dataset)) == len(origins)
+        and (
+            parts == origins
+            if all(origins)
+            else _format(paper, dataset) == format and {*origins} <= {"", *parts}
+        )
+    ]
     return found[0] if len(found) == 1 else None
 
 
@@ -161,7 +167,7 @@ def _named_dataset(project: Project, paper: Paper, wanted: Collection[str], name
     if name in wanted and name not in params.datasets | params.merges:
         return {}
     lookup(params.datasets | params.merges | dict.fromkeys(wanted), name, "dataset")
-    format = format_of(project, name) if _origins(params, name) == [""] else ""
+    format = "" if all(_origins(params, name)) else format_of(project, name)
     if (dataset := _identify(params, paper, name, format)) in wanted:
         return {str(dataset): name}
     raise UserError(

@@ -74,7 +74,7 @@ def _confusion(experiment: Experiment) -> Table:
         )
         for truth, counts in zip(classes, experiment.details["confusion"], strict=True)
     ]
-    return Table("confusion", "Confusion matrix", ["Truth, and verdict across", *classes], rows)
+    return Table("confusion", "Confusion matrix", ["Truth / verdict", *classes], rows)
 
 
 def _attacks(experiment: Experiment) -> Table:

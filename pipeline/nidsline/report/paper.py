@@ -115,7 +115,7 @@ class Reproduction:
             return Cell(value, published, found.link, notes=own, faint=value == UNKNOWN)
 
         dataset = self.paper.datasets[grid.dataset].title
-        title = f"Simulated {dataset}" if simulated else ", ".join(filter(None, [dataset, grid.source]))
+        title = f"{dataset}: {grid.source} of {self.paper.name}" if grid.source and not simulated else dataset
         rows = [cells(heading, *map(cell, row)) for heading, row in grid.rows.items()]
         about = f"{UNITS[table.unit]} {self._about(conditions)}"
         return Table(
@@ -165,5 +165,5 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
 
 def _shown(value: float | None, unit: str) -> str | int:
     if unit == "rows":
-        return int(value or 0)
+        return UNKNOWN if value is None else int(value)
     return percent(value) if unit == "%" else decimal(value, 3 if unit == "fraction" else 2)

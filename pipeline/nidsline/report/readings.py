@@ -54,4 +54,5 @@ def _row_counts(experiment: Experiment) -> Readings:
     if merge:
         counts["rows"] = merge["labels"]
         counts |= {f"rows_{origins.get(name)}": rows for name, rows in merge["labels_by_parent"].items()}
-    return {(score, key(name)): n for score, rows in counts.items() for name, n in rows.items()}
+    # A class that is not listed has no rows.
+    return {(score, key(name)): n for score, rows in counts.items() for name, n in ({"": 0} | rows).items()}

@@ -42,6 +42,8 @@ class Experiment:
             found.append(
                 f"Identifiers are used as features, and can give the label away: {', '.join(leaks)}."
             )
+        if (persistence := self.metrics.get("forecast", {}).get("persistence")) and persistence["accuracy"]:
+            found.append(f"Just repeating the last true label is {persistence['accuracy']:.2%} accurate.")
         return found + self.details["run"]["notes"]
 
     def step(self, stage: str) -> Json:
