@@ -54,3 +54,13 @@ def test_it_trains_saves_and_loads_with_its_options(detector, traffic, tmp_path)
 def test_mistakes_are_explained(model, options, message, detector, traffic):
     with pytest.raises(UserError, match=message):
         detector(model, options=options).fit(traffic(120), traffic(0))
+
+
+def test_an_edit_to_the_file_does_not_resume_the_old_run(detector, traffic, tmp_path, monkeypatch):
+    monkeypatch.setattr("nidsline.detectors.network.discard_checkpoints", lambda folder: None)
+    rows = traffic(120)
+    before = detector("mine:Net").fit(rows, rows, tmp_path / "checkpoints")
+    (tmp_path / "mine.py").write_text(
+        SOURCE + "Net.forward = lambda self, x: -nn.Sequential.forward(self, x)"
+    )
+    assert detector("mine:Net").fit(rows, rows, tmp_path / "checkpoints") != before

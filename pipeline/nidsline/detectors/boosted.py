@@ -25,10 +25,9 @@ class Boosted(Detector[BoostedSettings]):
         watched = [(training, "train_loss")]
         known = validation.y >= 0
         if known.any():
-            x, y = validation.x[known], validation.y[known]
-            watched.append(
-                (xgboost.QuantileDMatrix(x, y, weight=weights[y], ref=training), "validation_loss")
-            )
+            # Unweighted: a handful of rare rows would otherwise decide when to stop, and stop too soon.
+            held_out = xgboost.QuantileDMatrix(validation.x[known], validation.y[known], ref=training)
+            watched.append((held_out, "validation_loss"))
         parameters = {
             "max_depth": settings.depth,
             "learning_rate": settings.learning_rate,

@@ -41,7 +41,7 @@ class Hrc(TorchDetector[HrcSettings]):
         super().__init__(settings, task)
         self.width = min(settings.selected_features, len(task.features))
         self.per_record = Boosted(
-            BoostedSettings(seed=settings.seed, device=settings.device, rounds=30, depth=6), task
+            BoostedSettings(seed=settings.seed, device=settings.device, rounds=30, balance=0.5), task
         )
         self.classifier = _attack_detector(settings, Task(("",) * self.width, task.classes[1:]))
 

@@ -1,6 +1,7 @@
 """A user's own network, from a file under the current directory."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -10,6 +11,7 @@ from torch import nn
 from nidsline.detectors.network import NetworkDetector
 from nidsline.detectors.settings import OwnNetworkSettings
 from nidsline.errors import UserError
+from nidsline.training.loop import Plan
 
 PROBE_ROWS = 3
 
@@ -17,7 +19,11 @@ PROBE_ROWS = 3
 class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
     def build(self) -> nn.Module:
         model, features, classes = self.settings.model, len(self.task.features), len(self.task.classes)
-        network_class = _find_class(self.settings.source, model.partition(":")[2])
+        source, name = self.settings.source, model.partition(":")[2]
+        if not source.is_file():
+            raise UserError(f"There is no {source} in {Path.cwd()}. Put the file that defines {name} there.")
+        self._code = source.read_bytes()
+        network_class = _find_class(source, self._code, name)
         try:
             network = network_class(features, classes, **self.settings.options).eval()
             with torch.no_grad():
@@ -37,16 +43,19 @@ class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
             raise UserError(f"{model} has no parameters to train. Assign its layers to attributes of self.")
         return network
 
+    def plan(self) -> Plan:
+        """An edit to the file makes a different run, which must not take up this one's checkpoint."""
+        plan = super().plan()
+        return replace(plan, identity=f"{plan.identity}{self._code!r}")
 
-def _find_class(source: Path, name: str) -> type[nn.Module]:
+
+def _find_class(source: Path, code: bytes, name: str) -> type[nn.Module]:
     """Run the file itself, never an import: a model folder must not be able to name installed code."""
-    if not source.is_file():
-        raise UserError(f"There is no {source} in {Path.cwd()}. Put the file that defines {name} there.")
     module = ModuleType(f"own_network_{source.stem}")
     module.__file__ = str(source.resolve())
     sys.modules[module.__name__] = module  # dataclasses look their module up here
     try:
-        exec(compile(source.read_bytes(), module.__file__, "exec"), vars(module))
+        exec(compile(code, module.__file__, "exec"), vars(module))
     except Exception as error:
         raise UserError(f"{source} failed to load with {error!r}. Correct the file.") from error
     found = getattr(module, name, None)

@@ -46,12 +46,12 @@ class BoostedSettings(ModelSettings):
     detector = "boosted:Boosted"
 
     model: str = "boosted"
-    rounds: Count = 150
-    depth: Count = 8
+    rounds: Count = 200
+    depth: Count = 6
     learning_rate: Share = 0.2
     column_share: Share = 0.5  # of the features, drawn for each tree
-    balance: NonNegative = 0.5  # a class weighs (largest class / its size) ** balance
-    patience: Count | None = 20  # rounds without a better validation loss before stopping
+    balance: NonNegative = 0.75  # a class weighs (largest class / its size) ** balance
+    patience: Count | None = 30  # rounds without a better validation loss before stopping
 
 
 class TrainingSettings(ModelSettings):
@@ -138,8 +138,9 @@ class TwoStageSettings(NetworkSettings):
     paper = PLAIN_ADAM | {"epochs": 30, "batch_size": 50, "pretrain_epochs": 10, "finetune_epochs": 30}
 
     model: str = "two-stage"
-    epochs: Count = 8  # of stage two
-    batch_size: Several = 128
+    epochs: Count = 15  # of stage two
+    batch_size: Several = 64
+    patience: Count | None = 10
     pretrain_epochs: Annotated[int, Field(ge=0)] = 2
     finetune_epochs: Count = 3
     folds: Several = 3  # for the out-of-fold anomaly probability
