@@ -124,6 +124,8 @@ class AdfcnnSettings(NetworkSettings):
     paper = PLAIN_ADAM | {"epochs": 50, "batch_size": 256, "learning_rate": 5e-4}
 
     model: str = "adfcnn-bilstm"
+    epochs: Count = 8
+    patience: Count | None = None  # EQLv2's weights move, so its losses do not compare across epochs
     loss: LossName = "eqlv2"
     deformable: bool = True  # false gives ordinary convolutions
     eca: bool = True
