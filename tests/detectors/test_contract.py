@@ -36,13 +36,14 @@ def test_a_saved_model_gives_the_same_probabilities(model, fitted, detector, tra
     x = traffic(100, seed=2).x
     np.testing.assert_array_equal(loaded.predict_proba(x), fitted.predict_proba(x))
     suffixes = {path.suffix for path in tmp_path.rglob("*") if path.is_file()}
-    assert suffixes <= {".safetensors", ".ubj", ".skops", ".json"}
+    assert suffixes <= {".safetensors", ".gz", ".skops", ".json"}
 
 
-def test_a_damaged_model_is_a_user_error(model, fitted, detector, tmp_path):
+@pytest.mark.parametrize("kept", [0, 20, -3])
+def test_a_damaged_model_is_a_user_error(kept, model, fitted, detector, tmp_path):
     fitted.save(tmp_path)
     for path in tmp_path.glob("*.*"):
-        path.write_bytes(path.read_bytes()[:20])
+        path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(UserError, match="Train the model again"):
         detector(model).load(tmp_path)
 

@@ -1,6 +1,8 @@
 """Class-weighted gradient-boosted trees, by XGBoost."""
 
+import gzip
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from nidsline.detectors.imbalance import class_weights
 from nidsline.detectors.settings import BoostedSettings
 from nidsline.errors import UserError
 
-TREES = "trees.ubj"
+TREES = "trees.ubj.gz"  # gzip for its checksum: XGBoost can crash on a truncated model
 
 
 class Boosted(Detector[BoostedSettings]):
@@ -65,12 +67,15 @@ class Boosted(Detector[BoostedSettings]):
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.booster.save_model(folder / TREES)
+        (folder / TREES).write_bytes(gzip.compress(self.booster.save_raw("ubj"), compresslevel=1, mtime=0))
 
     def load(self, folder: Path) -> None:
         try:
-            self.booster = xgboost.Booster(model_file=folder / TREES)
-        except xgboost.core.XGBoostError as error:
+            with gzip.open(folder / TREES) as file:
+                if not (trees := bytearray(file.read())):
+                    raise EOFError
+            self.booster = xgboost.Booster(model_file=trees)
+        except (OSError, EOFError, zlib.error, xgboost.core.XGBoostError) as error:
             raise UserError(f"{folder / TREES} is missing or damaged. Train the model again.") from error
 
 
