@@ -4,7 +4,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def flows():
-    """Make rows of four heavy-tailed numbers and two one-hot blocks: (x, y, blocks), with `sizes` per class."""
+    """Make (x, y, blocks): `sizes` rows per class, of four heavy-tailed numbers and two one-hot blocks."""
 
     def make(sizes, seed=0, apart=3.0):
         rng = np.random.default_rng(seed)

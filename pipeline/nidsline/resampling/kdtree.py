@@ -1,7 +1,7 @@
 """A k-d tree that finds every row's exact nearest rows by matrix products.
 
 Flow records cluster tightly. A row first finds neighbours in its own leaf, and then visits only the leaves
-that could hold a nearer one. Rows walk the tree in large batches, so that Python's share of the work is small.
+that could hold a nearer one. Rows walk the tree in large batches, which keeps Python's share small.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ EVERYTHING: Span = (-np.inf, np.inf)
 
 @dataclass
 class Cell:
-    """Rows `start:stop` in tree order. On `column` they lie within `inner`, and their parent within `outer`."""
+    """Rows `start:stop` in tree order. They span `inner` on `column`, where the parent spans `outer`."""
 
     start: int
     stop: int
