@@ -12,31 +12,31 @@ class Sampling(BaseModel):
 
     sampler: Literal["rus", "smote", "smote-enn", "spe", "acgan", "spe-acgan"]
     """`rus` and `spe` make the size rule's cuts, `smote` and `acgan` its additions, `spe-acgan` both."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every draw and the GAN."""
 
-    grow_below: int = Field(10_000, ge=0)
+    grow_below: int = Field(default=10_000, ge=0)
     """An attack class with fewer rows than this gains `grow_by` synthetic rows."""
-    grow_by: int = Field(10_000, ge=0)
+    grow_by: int = Field(default=10_000, ge=0)
     """Synthetic rows added to each small attack class."""
-    halve_above: int = Field(20_000, ge=0)
+    halve_above: int = Field(default=20_000, ge=0)
     """An attack class with more rows than this keeps half of them."""
-    thin_above: int = Field(50_000, ge=0)
+    thin_above: int = Field(default=50_000, ge=0)
     """An attack class with more rows than this keeps 30% of them."""
     scale_rule: bool = True
     """Shrink the four sizes above to suit a training set that is smaller than the paper's."""
 
-    smote_cap: int | None = Field(None, ge=1)
-    """`smote-enn` grows each class to this many rows at most. Unset, it grows each to the largest."""
+    smote_cap: int | None = Field(default=100_000, ge=1)
+    """`smote-enn` grows each class to this many rows at most. With `null`, to the largest class."""
 
-    spe_rounds: int = Field(50, ge=1)
+    spe_rounds: int = Field(default=50, ge=1)
     """Self-paced draws. A tree is fitted after each but the last."""
-    spe_tree_rows: int | None = Field(200_000, ge=100)
-    """A tree is fitted on about this many rows of a draw at most. Unset, on all of them."""
+    spe_tree_rows: int | None = Field(default=200_000, ge=100)
+    """A tree is fitted on about this many rows of a draw at most. With `null`, on all of them."""
 
     gan: Literal["improved", "plain"] = "improved"
     """`plain` is the original ACGAN; `improved` adds what flow records need."""
-    gan_steps: int | None = Field(None, ge=1)
+    gan_steps: int | None = Field(default=None, ge=1)
     """Training steps. Unset, they follow the number of training rows."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the GAN trains."""
@@ -48,5 +48,5 @@ class Sampling(BaseModel):
         return self
 
 
-PAPER: dict[str, Any] = {"scale_rule": False, "gan": "plain"}
+PAPER: dict[str, Any] = {"scale_rule": False, "smote_cap": None, "gan": "plain"}
 """What the `paper` recipe changes."""
