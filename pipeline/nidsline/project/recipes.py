@@ -7,6 +7,8 @@ from nidsline.detectors.settings import settings_type
 
 
 def split_defaults(model: str, recipe: str, format: str) -> dict[str, Any]:
+    if settings_type(model).benign_only:
+        return {"labels": "binary"}
     if recipe != "paper":
         return {"protocol": "temporal" if settings_type(model).sequential else "strict", "scaling": "log"}
     # A model that no paper has is set up as most of them are.

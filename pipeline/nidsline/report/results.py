@@ -42,8 +42,11 @@ class Experiment:
             found.append(
                 f"Identifiers are used as features, and can give the label away: {', '.join(leaks)}."
             )
-        if (persistence := self.metrics.get("forecast", {}).get("persistence")) and persistence["accuracy"]:
-            found.append(f"Just repeating the last true label is {persistence['accuracy']:.2%} accurate.")
+        if (forecast := self.metrics.get("forecast")) and forecast["rows"]:
+            own, naive = (forecast[guess]["accuracy"] for guess in ("forecast", "persistence"))
+            found.append(
+                f"Its forecasts are {own:.2%} accurate. Repeating the last true label is {naive:.2%}."
+            )
         return found + self.details["run"]["notes"]
 
     def step(self, stage: str) -> Json:
