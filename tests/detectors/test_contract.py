@@ -1,4 +1,4 @@
-"""What every model must do."""
+"""What every classifier must do."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from nidsline.detectors.settings import MODELS
 from nidsline.errors import UserError
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=[name for name, kind in MODELS.items() if not kind.benign_only])
 def model(request):
     return request.param
 

@@ -102,7 +102,7 @@ def test_a_merge_with_a_simulated_parent_is_simulated_through_resampling_and_rep
     with Project(trained.root).edit() as document:
         document["simulated"]["kdd99"] = {"rows": 500}
         document["datasets"]["kdd99"] = {"source": "data/simulated/kdd99"}
-    options = ("--dataset", "kdd", "--test-on", "kdd99", "--sampler", "smote", "--set", "rounds=3")
+    options = ("--dataset", "kdd", "--test-on", "kdd99", "--sampler", "smote-enn", "--set", "rounds=3")
     assert "(simulated)" in trained.nids("train", "across", *options).stdout
     assert (
         trained.json("reports/metrics/across.json")["simulated"]
@@ -141,4 +141,4 @@ def test_a_table_of_ones_own_trains_and_scores(empty, tmp_path):
     assert "Features: size, kind, hops" in empty.nids(*add, "--ignore", "attack_cat").stdout
     empty.nids("train", "mine", "--dataset", "mine", "--set", "rounds=3")
     scored = empty.nids("score", "mine", "-", input="hops,kind,size\n3,never seen,40\n").stdout
-    assert pl.read_csv(io.StringIO(scored))["label"][0] in ("Benign", "1")
+    assert scored.splitlines()[1].split(",")[2] in ("Benign", "1")

@@ -12,11 +12,12 @@ from nidsline.formats.common import COMMON
 from nidsline.reading.labels import Labeller
 from support import cleaned, read, simulated
 
-ZEEK_FIELDS = ["ts", "uid", "id.orig_h", "id.orig_p", "id.resp_h", "id.resp_p", "proto", "service", "duration", "orig_bytes", "resp_bytes", "conn_state", "missed_bytes", "history", "orig_pkts", "orig_ip_bytes", "resp_pkts", "resp_ip_bytes"]
+ZEEK_FIELDS = """ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto service duration orig_bytes resp_bytes
+    conn_state missed_bytes history orig_pkts orig_ip_bytes resp_pkts resp_ip_bytes""".split()
 ZEEK_ROWS = [
-    ["1700000000.5", "C1", "10.0.0.1", "5000", "192.0.2.9", "80", "tcp", "http", "1.5", "100", "200", "SF", "0", "ShAD", "3", "220", "2", "280"],
-    ["1700000100.5", "C2", "10.0.0.2", "5001", "192.0.2.9", "53", "udp", "-", "-", "-", "-", "S0", "0", "D", "1", "60", "0", "0"],
-    ["1700000200.5", "C3", "10.0.1.7", "5002", "192.0.2.9", "53", "udp", "-", "-", "-", "-", "S0", "0", "d", "1", "60", "0", "0"],
+    "1700000000.5 C1 10.0.0.1 5000 192.0.2.9 80 tcp http 1.5 100 200 SF 0 ShAD 3 220 2 280".split(),
+    "1700000100.5 C2 10.0.0.2 5001 192.0.2.9 53 udp - - - - S0 0 D 1 60 0 0".split(),
+    "1700000200.5 C3 10.0.1.7 5002 192.0.2.9 53 udp - - - - S0 0 d 1 60 0 0".split(),
 ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -33,17 +34,22 @@ class Encoder:
     categories: dict[str, list[str]]
 
     @classmethod
-    def fit(cls, train: pl.LazyFrame, features: Sequence[str], scaling: str) -> Self:
-        """Reads one column at a time, so `train` need not fit in memory."""
+    def fit(
+        cls, train: pl.LazyFrame, features: Sequence[str], scaling: str, keep_constants: bool = False
+    ) -> Self:
+        """Reads one column at a time, so `train` need not fit in memory.
+
+        Constants are worth keeping when all the rows are benign: any other value is then a novelty.
+        """
         numbers, categories = [], {}
         for name in features:
             column = train.select(name).collect(engine="in-memory").to_series()
             if column.dtype == pl.String:
                 counts = column.rename("value").fill_null("").value_counts()
                 common = counts.sort("count", "value", descending=[True, False])["value"][:MAX_CATEGORIES]
-                if len(common) > 1:
+                if len(common) > 1 or keep_constants:
                     categories[name] = sorted(common)
-            elif number := _fit_number(name, column.to_numpy(), scaling):
+            elif number := _fit_number(name, column.to_numpy(), scaling, keep_constants):
                 numbers.append(number)
         if not numbers and not categories:
             raise UserError(
@@ -64,7 +70,7 @@ class Encoder:
     def blocks(self) -> list[tuple[int, int]]:
         """The [start, stop) columns of each one-hot block."""
         edges = np.cumsum([len(self.numbers), *map(len, self.categories.values())]).tolist()
-        return list(zip(edges[:-1], edges[1:], strict=True))
+        return list(pairwise(edges))
 
     def transform(self, frame: pl.DataFrame) -> np.ndarray:
         x = np.zeros((len(frame), len(self.outputs)), np.float32)
@@ -102,7 +108,7 @@ def _warp(values: np.ndarray, scaling: str) -> np.ndarray:
     return np.copysign(np.log1p(warped, out=warped), values, out=warped)
 
 
-def _fit_number(name: str, values: np.ndarray, scaling: str) -> Number | None:
+def _fit_number(name: str, values: np.ndarray, scaling: str, keep_constant: bool) -> Number | None:
     known = np.isfinite(values)
     if not known.any():
         return None
@@ -114,4 +120,6 @@ def _fit_number(name: str, values: np.ndarray, scaling: str) -> Number | None:
         offset, spread = float(filled.mean(dtype=np.float64)), float(filled.std(dtype=np.float64))
     else:
         offset, spread = low, min(high - low, float(np.finfo(np.float32).max))
-    return Number(name, float(median), offset, spread) if low < high and np.float32(spread) > 0 else None
+    if low < high and np.float32(spread) > 0:
+        return Number(name, float(median), offset, spread)
+    return Number(name, float(median), low, 1.0) if keep_constant else None

@@ -79,10 +79,11 @@ def refuse_second_labels(frames: Iterable[pl.DataFrame], format: Format, keep: C
     for name, score in separations(rows, features).items():
         benign = rows.filter(~pl.col("is attack"))[name]
         if score >= CERTAIN and (
-            not format[name].numeric or benign.unique_counts().max() >= CERTAIN * len(benign)
+            not format[name].numeric or benign.unique_counts().to_numpy().max() >= CERTAIN * len(benign)
         ):
             column = format[name].aliases[0]
             raise UserError(
-                f"The column '{column}' gives the label away: alone, it tells attack from benign in {score:.1%} "
-                f"of rows. Add the data with --ignore '{column}' or, if it is a real measurement, --keep '{column}'."
+                f"The column '{column}' gives the label away: alone, it tells attack from benign in "
+                f"{score:.1%} of rows. Add the data with --ignore '{column}' or, if it is a real "
+                f"measurement, --keep '{column}'."
             )

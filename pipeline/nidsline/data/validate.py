@@ -26,16 +26,61 @@ class Rule:
 
 
 RULES = (
-    Rule("empty", 0, "The dataset has labelled rows", "there are no labelled rows{reason}. Name the label column with --label"),
-    Rule("absent", 0, "Every feature is present", "the feature {column} is missing. Restore it, or remove the file"),
-    Rule("rejected", 0.5, "At most half of a file's records are damaged", "{value:.0%} of the records are damaged{reason}. Mend or remove the file"),
-    Rule("unaccounted", 0, "The stored rows are those counted as kept", "{value:.0f} rows are unaccounted for. Clean it again with `dvc repro --force`"),
-    Rule("coded", 0.5, "Labels are names, not numbers", "the label column holds numbers. Check for shifted columns, or give the harmless one with --benign"),
-    Rule("misplaced", 0.05, "No column is shifted: categories are words, and no minimum exceeds its maximum", "{value:.0%} of {column} looks like another column's values. Check for shifted columns"),
-    Rule("out_of_range", 0.05, "At most 5% of a column is out of range", "{value:.0%} of {column} is outside {range}. Check for shifted or rescaled columns"),
-    Rule("missing", 0.5, "At most half of a column is empty, sparse columns aside", "{value:.0%} of {column} is empty. Restore it, or remove the file"),
-    Rule("infinite", 0.5, "At most half of a column is infinite, rates aside", "{value:.0%} of {column} is infinite. Restore it, or remove the file"),
-)  # fmt: skip
+    Rule(
+        "empty",
+        0,
+        "The dataset has labelled rows",
+        "there are no labelled rows{reason}. Name the label column with --label",
+    ),
+    Rule(
+        "absent",
+        0,
+        "Every feature is present",
+        "the feature {column} is missing. Restore it, or remove the file",
+    ),
+    Rule(
+        "rejected",
+        0.5,
+        "At most half of a file's records are damaged",
+        "{value:.0%} of the records are damaged{reason}. Mend or remove the file",
+    ),
+    Rule(
+        "unaccounted",
+        0,
+        "The stored rows are those counted as kept",
+        "{value:.0f} rows are unaccounted for. Clean it again with `dvc repro --force`",
+    ),
+    Rule(
+        "coded",
+        0.5,
+        "Labels are names, not numbers",
+        "the label column holds numbers. Check for shifted columns, or name the harmless one with --benign",
+    ),
+    Rule(
+        "misplaced",
+        0.05,
+        "No column is shifted: categories are words, and no minimum exceeds its maximum",
+        "{value:.0%} of {column} looks like another column's values. Check for shifted columns",
+    ),
+    Rule(
+        "out_of_range",
+        0.05,
+        "At most 5% of a column is out of range",
+        "{value:.0%} of {column} is outside {range}. Check for shifted or rescaled columns",
+    ),
+    Rule(
+        "missing",
+        0.5,
+        "At most half of a column is empty, sparse columns aside",
+        "{value:.0%} of {column} is empty. Restore it, or remove the file",
+    ),
+    Rule(
+        "infinite",
+        0.5,
+        "At most half of a column is infinite, rates aside",
+        "{value:.0%} of {column} is infinite. Restore it, or remove the file",
+    ),
+)
 
 
 def validate(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
@@ -127,6 +172,8 @@ def _judge(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[str, A
     outcome = batch.validate(gx.ExpectationSuite(format.name, expectations), result_format="COMPLETE")
     # A check that crashed has no list of unexpected rows, and so cannot pass for a clean one.
     broken = {
-        r.expectation_config.kwargs["column"]: r.result["unexpected_index_list"] for r in outcome.results
+        each.expectation_config.kwargs["column"]: each.result["unexpected_index_list"]
+        for each in outcome.results
+        if each.expectation_config
     }
     return [[facts[at] for at in broken[rule.measure]] for rule in RULES]

@@ -1,7 +1,7 @@
 """What every detector offers: fit, predict_proba, save and load, on encoded rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -71,6 +71,24 @@ class Detector(ABC, Generic[Settings]):
     @abstractmethod
     def load(self, folder: Path) -> None:
         """Restore what `save` wrote."""
+
+    def contributions(
+        self, x: np.ndarray, spans: Sequence[tuple[int, int]], benign: np.ndarray
+    ) -> np.ndarray:
+        """How much each span of columns counts towards an attack, (rows, spans).
+
+        Here: how far the log-odds of an attack fall when the span is given the values of a `benign` row.
+        """
+
+        def log_odds(rows: np.ndarray) -> np.ndarray:
+            probabilities = self.predict_proba(rows).astype(np.float64) + 1e-300
+            return np.log(probabilities[:, 1:].sum(axis=1)) - np.log(probabilities[:, 0])
+
+        columns = np.arange(x.shape[1])
+        without = [
+            log_odds(np.where((start <= columns) & (columns < stop), benign, x)) for start, stop in spans
+        ]
+        return log_odds(x)[:, None] - np.column_stack(without)
 
     def stream(self) -> Stream:
         """Start on a capture. The verdicts do not depend on how it is cut into calls."""

@@ -3,6 +3,7 @@
 import gzip
 import shutil
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,22 @@ import xgboost
 
 from nidsline.detectors.base import Detector, Examples, Run
 from nidsline.detectors.imbalance import class_weights
+from nidsline.detectors.novelty import Prototypes
 from nidsline.detectors.settings import BoostedSettings
 from nidsline.errors import UserError
 
+PROTOTYPES = 256
 TREES = "trees.ubj.gz"  # gzip for its checksum: XGBoost can crash on a truncated model
 
 
 class Boosted(Detector[BoostedSettings]):
     booster: xgboost.Booster
+    prototypes: Prototypes
+
+    @property
+    def _novelty(self) -> float:
+        """Distance ranks unseen attacks higher, but only costs accuracy where the likeliest class wins."""
+        return self.settings.novelty if self.settings.false_alarm_budget else 0
 
     def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
         settings, classes = self.settings, len(self.task.classes)
@@ -52,6 +61,8 @@ class Boosted(Detector[BoostedSettings]):
         )
         self.booster = booster[: booster.best_iteration + 1] if patience else booster
         self.booster.set_param({"device": "cpu"})
+        if self._novelty:
+            self.prototypes = Prototypes.fit(train, PROTOTYPES, settings.seed)
         losses = {name: next(iter(metrics.values())) for name, metrics in curves.items()}
         history = [
             {"epoch": index + 1} | {name: float(curve[index]) for name, curve in losses.items()}
@@ -63,11 +74,29 @@ class Boosted(Detector[BoostedSettings]):
         if not len(x):
             return np.empty((0, len(self.task.classes)))
         scores = self.booster.inplace_predict(x).astype(np.float64)
-        return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
+        probabilities = np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
+        if self._novelty:
+            probabilities[:, 0] /= np.maximum(self.prototypes.strangeness(x), 1) ** self._novelty
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def contributions(
+        self, x: np.ndarray, spans: Sequence[tuple[int, int]], benign: np.ndarray
+    ) -> np.ndarray:
+        """What each span adds, along the trees' own paths, to the likeliest attack's lead over Benign."""
+        found = []
+        for rows in np.split(x, range(10_000, len(x), 10_000)):
+            each = self.booster.predict(xgboost.DMatrix(rows), pred_contribs=True, approx_contribs=True)
+            if each.ndim == 3:  # (rows, classes, features and the bias)
+                each = each[np.arange(len(rows)), 1 + each.sum(axis=2)[:, 1:].argmax(axis=1)] - each[:, 0]
+            found.append(np.column_stack([each[:, start:stop].sum(axis=1) for start, stop in spans]))
+        return np.concatenate(found)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / TREES).write_bytes(gzip.compress(self.booster.save_raw("ubj"), compresslevel=1, mtime=0))
+        if self._novelty:
+            self.prototypes.save(folder)
 
     def load(self, folder: Path) -> None:
         try:
@@ -77,6 +106,8 @@ class Boosted(Detector[BoostedSettings]):
             self.booster = xgboost.Booster(model_file=trees)
         except (OSError, EOFError, zlib.error, xgboost.core.XGBoostError) as error:
             raise UserError(f"{folder / TREES} is missing or damaged. Train the model again.") from error
+        if self._novelty:
+            self.prototypes = Prototypes.load(folder)
 
 
 def _choose_device(name: str) -> str:

@@ -34,6 +34,7 @@ class ModelSettings(BaseModel):
     detector: ClassVar[str]  # module:Class, within nidsline.detectors
     paper: ClassVar[dict[str, Any]] = {}
     sequential: ClassVar[bool] = False  # the model reads rows as a stream, so their order matters
+    benign_only: ClassVar[bool] = False  # it learns from benign rows alone, and names no attack
 
     model: str
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
@@ -52,6 +53,18 @@ class BoostedSettings(ModelSettings):
     column_share: Share = 0.5  # of the features, drawn for each tree
     balance: NonNegative = 0.75  # a class weighs (largest class / its size) ** balance
     patience: Count | None = 30  # rounds without a better validation loss before stopping
+    # Under a false-alarm budget, the odds of an attack grow by (distance from benign rows) ** novelty.
+    novelty: NonNegative = 1.0
+
+
+class NoveltySettings(ModelSettings):
+    detector = "novelty:Novelty"
+    benign_only = True
+
+    model: str = "novelty"
+    device: Literal["auto", "cpu"] = "auto"
+    false_alarm_budget: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    prototypes: Count = 1024
 
 
 class TrainingSettings(ModelSettings):
@@ -261,6 +274,7 @@ class OwnNetworkSettings(NetworkSettings):
 
 MODELS: dict[str, type[ModelSettings]] = {
     "boosted": BoostedSettings,
+    "novelty": NoveltySettings,
     "cbf-ids": CbfIdsSettings,
     "adfcnn-bilstm": AdfcnnSettings,
     "hrc": HrcSettings,

@@ -22,7 +22,7 @@ def hashes(frames: Frames, features: Sequence[str]) -> pl.Series:
 def audit(
     predictions: pl.DataFrame, test: pl.Series, train: pl.Series, sample: pl.DataFrame, split: dict[str, Any]
 ) -> dict[str, Any]:
-    """`test` and `train` are the `hashes` of those rows; `sample` is a `leaks.sample` of the training rows."""
+    """`test` and `train` are those rows' `hashes`; `sample` is a `leaks.sample` of the training rows."""
     rows = predictions.select("truth", "label", twin=test.is_in(train.unique().implode()), hash=test)
     alone, benign = rows.filter(~pl.col("twin")), rows.filter(truth=BENIGN)
     commonest = rows.group_by("hash", "truth").len().group_by("hash").agg(pl.col("len").max())
@@ -51,8 +51,8 @@ def _twins(facts: dict[str, Any]) -> tuple[str, str, bool]:
     text = "No test row has the features of a training row."
     if facts["twin_rows"]:
         text = (
-            f"{facts['twin_rows']:,} test rows ({percent(facts['twin_share'])}) have the features of a training "
-            f"row. Accuracy is {percent(facts['accuracy'])} with them and "
+            f"{facts['twin_rows']:,} test rows ({percent(facts['twin_share'])}) have the features of a "
+            f"training row. Accuracy is {percent(facts['accuracy'])} with them and "
             f"{percent(facts['accuracy_without_twins'])} without."
         )
     return "Twins", text, facts["twin_share"] >= 0.05
@@ -62,8 +62,8 @@ def _ceiling(facts: dict[str, Any]) -> tuple[str, str, bool]:
     text = "No two test rows have equal features and different labels."
     if facts["accuracy_ceiling"] < 1:
         text = (
-            "Some test rows have equal features and different labels, so no model that judges a row alone can "
-            f"pass {percent(facts['accuracy_ceiling'])} accuracy."
+            "Some test rows have equal features and different labels, so no model that judges a row "
+            f"alone can pass {percent(facts['accuracy_ceiling'])} accuracy."
         )
     return "Conflicting labels", text, facts["accuracy_ceiling"] < 0.99
 

@@ -1,4 +1,4 @@
-"""Bootstrap intervals. Resampling rows is the same as drawing their counts from a multinomial, and quicker."""
+"""Bootstrap intervals. Drawing counts from a multinomial is a quick way to resample the rows."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -88,6 +88,6 @@ def scores(
         "classes": {
             classes[c]: {name: float(values[c]) for name, values in each.items()}
             | {"support": int(support[c])}
-            for c in np.flatnonzero(support + matrix.sum(0))
+            for c in np.flatnonzero(support + matrix.sum(0)).tolist()
         },
     }

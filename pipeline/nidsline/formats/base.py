@@ -111,7 +111,7 @@ class Format:
     ignored: tuple[str, ...] = ()  # features that the user turned into identifiers
 
     def __getitem__(self, name: str) -> Column:
-        return next(column for column in self.columns if column.name == name)
+        return self._by_name[name]
 
     def names(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]
@@ -141,6 +141,10 @@ class Format:
     def capture(self, file: str) -> str:
         """Files with the same capture continue one another."""
         return file.rpartition("/")[0] if self.order == "capture" else file
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
 
     @cached_property
     def _by_key(self) -> dict[str, str]:

@@ -19,7 +19,7 @@ HEADER = """src_ip dst_ip src_port dst_port protocol timestamp flow_duration flo
     init_fwd_win_byts init_bwd_win_byts active_max active_min active_mean active_std idle_max idle_min
     idle_mean idle_std fwd_byts_b_avg fwd_pkts_b_avg bwd_byts_b_avg bwd_pkts_b_avg fwd_blk_rate_avg
     bwd_blk_rate_avg fwd_seg_size_avg bwd_seg_size_avg cwr_flag_count subflow_fwd_pkts subflow_bwd_pkts
-    subflow_fwd_byts subflow_bwd_byts""".split()  # noqa: SIM905
+    subflow_fwd_byts subflow_bwd_byts""".split()
 
 JAVA_ORDER = [column.name for column in FEATURES]
 PYTHON_ORDER = [name for name in map(CICFLOWMETER.match, HEADER) if name in JAVA_ORDER]

@@ -34,7 +34,7 @@ def common(
     octets: tuple[str, str],
     extra: pl.Expr | int = 0,
 ) -> dict[str, pl.Expr]:
-    """Pairs are what the originator sent and received. Bytes count whole IP packets, given `extra` for each."""
+    """Pairs are what the originator sent and received. `extra` bytes a packet make it a whole IP packet."""
     columns = {"seconds": seconds, "transport": transport(pl.col(protocol))}
     for way, count, size in zip(("sent", "received"), packets, octets, strict=True):
         columns[f"packets_{way}"] = pl.col(count)

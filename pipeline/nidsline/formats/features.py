@@ -1,4 +1,4 @@
-"""Getting a model's features from rows, which may be in another format if the features are the common ones."""
+"""Getting a model's features from rows: of its own format or, for the common features, of any sensor."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any

@@ -41,7 +41,7 @@ def restore(columns: Sequence[dict[str, Any]], time: str | None) -> Format:
         name=NAME,
         title="a table of your own",
         columns=tuple(
-            Column(**column | {"aliases": tuple(column["aliases"])}, sparse=True) for column in columns
+            Column(c["name"], tuple(c["aliases"]), c["role"], c["numeric"], sparse=True) for c in columns
         ),
         classes=classes({BENIGN: "Benign|Normal"}),
         layouts={},
@@ -72,9 +72,9 @@ def infer(
             column |= {"name": LABEL, "role": "label", "numeric": False}
         if key(spelling):  # an unnamed column is a row number
             columns.setdefault(key(spelling), column)
-    for option, spelling in (("--time", time), *(("--keep", name) for name in keep)):
-        if spelling and key(spelling) not in columns:
-            raise UserError(f"There is no column '{spelling}'. Check the spelling given to {option}.")
+    for named in filter(None, (time, *keep)):
+        if key(named) not in columns:
+            raise UserError(f"There is no column '{named}'. Check the spelling given to --time or --keep.")
     if not any(column["role"] == "feature" for column in columns.values()):
         raise UserError(
             "Every column looks like an address, an id or a clock. Name the features with --keep."

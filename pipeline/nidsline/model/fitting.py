@@ -43,7 +43,7 @@ def prepare(
 ) -> Prepared:
     """What the encode and resample stages do, in memory, for frames like a split's."""
     classes = [BENIGN, *sorted(set(train["label"].unique()) - {BENIGN})]
-    encoder = Encoder.fit(train.lazy(), features, scaling)
+    encoder = Encoder.fit(train.lazy(), features, scaling, keep_constants=len(classes) == 1)
     real = balanced = arrays.examples(train, encoder, classes, format)
     if sampling:
         from nidsline.resampling.records import resample
@@ -61,7 +61,8 @@ def fit(
     name: str, data: Prepared, settings: ModelSettings, checkpoints: Path | None = None
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and the content of its `run.json`."""
-    if len(data.classes) < 2:
+    classes = (BENIGN, "Attack") if settings.benign_only else tuple(data.classes)
+    if len(classes) < 2:
         raise UserError(
             "The training rows hold only one class (Benign). Add labelled attacks, or use --model novelty."
         )
@@ -70,9 +71,7 @@ def fit(
         raise UserError(
             "false_alarm_budget needs benign validation rows, and there are none. Raise validation_size."
         )
-    detector = detectors.create(
-        settings, Task(tuple(data.encoder.outputs), tuple(data.classes), data.format.name)
-    )
+    detector = detectors.create(settings, Task(tuple(data.encoder.outputs), classes, data.format.name))
     start = time.perf_counter()
     run = detector.fit(data.train, data.validation, checkpoints)
     seconds = round(time.perf_counter() - start, 2)

@@ -126,7 +126,8 @@ class Scorer:
         alerts = {label: count for label, count in self.labels.most_common() if label != BENIGN}
         simulated = " (trained on simulated data)" * self.model.simulated
         found = f"{sum(alerts.values()):,} alerts" + f" ({counted(alerts)})" * bool(alerts)
-        return f"{self.model.id}{simulated}: {self.records:,} records, {found}, {self.errors.total():,} unreadable."
+        unreadable = f"{self.errors.total():,} unreadable"
+        return f"{self.model.id}{simulated}: {self.records:,} records, {found}, {unreadable}."
 
     def warnings(self) -> list[str]:
         model = self.model

@@ -24,9 +24,7 @@ def recorded(project: Project, name: str) -> dict[str, Any]:
         experiment.settings.model_dump() | {"recipe": experiment.recipe},
     ]
     if then != now:
-        say(
-            f"The settings of '{name}' have changed since this evaluation. Run `nids train {name}` to renew it."
-        )
+        say(f"The settings of '{name}' have changed since this evaluation. Run `nids train {name}`.")
     return {"experiment": name, "simulated": steps[-1]["simulated"], **details["audit"]}
 
 

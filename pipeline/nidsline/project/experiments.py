@@ -32,7 +32,7 @@ class Plan:
 def plan(
     dataset: str, format: str, recipe: str, settings: Mapping[str, Any], base: Plan | None = None
 ) -> Plan:
-    """Lay `settings` over the recipe, or over `base`. Each goes to whichever parts have a setting so named."""
+    """Lay `settings` over the recipe, or over `base`. Each goes to every part with a setting so named."""
     if recipe not in ("fast", "paper"):
         raise UserError(f"There is no recipe '{recipe}'. Choose fast or paper.")
     model = str(settings.get("model") or (base.model.model if base else "boosted"))

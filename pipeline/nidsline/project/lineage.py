@@ -54,7 +54,7 @@ def code_digests(project: Project, stage: str) -> dict[str, str]:
 def versions() -> dict[str, str]:
     """Of the libraries that this process has used."""
     found = {package: version(package) for module, package in LIBRARIES.items() if module in sys.modules}
-    builds = {
+    builds: dict[str, str] = {
         name: str(sys.modules[name].__version__) for name in ("torch", "xgboost") if name in sys.modules
     }
     return {"python": sys.version.split()[0], **found, **builds}
@@ -98,7 +98,7 @@ def output(
     parents: Iterable[Path],
     path: Path,
 ) -> Iterator[Output]:
-    """Build the folder `path` from the outputs `parents`. It appears whole, with its lineage, or not at all."""
+    """Build the folder `path` from the outputs `parents`. It appears whole, with lineage, or not at all."""
     earlier, step = begin(project, stage, name, settings, map(read, parents))
     with finished_folder(path) as folder:
         made = Output(folder, step, earlier)

@@ -218,6 +218,8 @@ def _check_experiment(params: Params, experiment: Experiment, where: str) -> Non
             )
     if experiment.code != (code := code_of(experiment.settings)):
         raise UserError(f"params.yaml: {where}.code must be {code}, which defines its model.")
+    if experiment.settings.benign_only and (split.labels != "binary" or split.groups):
+        raise UserError(f"{where}: {experiment.settings.model} names no attack, so it needs binary labels.")
     in_order = (
         split.protocol == "temporal" and not split.drop_duplicates and experiment.train_on == experiment.split
     )

@@ -22,8 +22,8 @@ def recognise(name: str, head: bytes, hints: Hints) -> Layout:
         check_width(name, len(header))
         layout = by_header(header, [[record.get(key) or "" for key in header] for record in records], hints)
     if layout is None:
-        raise Unrecognised.columns(name)
-    # Writers leave out the keys that a record has no value for, so one that is not in the sample may yet come.
+        raise Unrecognised.columns(name, hints)
+    # Writers leave out keys that have no value, so one that is not in the sample may yet come.
     format = layout.format
     later = [c for c in format.columns if c.name not in layout.positions and (c.sparse or format.event)]
     keys = [layout.header[at] for at in layout.positions.values()] + [(c.name, *c.aliases)[-1] for c in later]

@@ -1,6 +1,7 @@
 """One class name for every spelling of a label."""
 
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import polars as pl
 
@@ -34,7 +35,7 @@ class Labeller:
         """The label's class, or None if it means "unlabelled"."""
         if label.strip().casefold() in self.benign:
             return Class(BENIGN, BENIGN)
-        word = " ".join(self.format.label_word(label).split()).rstrip(".")
+        word = " ".join(self.format.label_word(normalize("NFKC", label)).split()).rstrip(".")
         if key(word) in PLACEHOLDERS or word in ("", "-", "?"):
             return None
         if known := self.format.classes.get(

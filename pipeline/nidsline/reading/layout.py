@@ -1,5 +1,6 @@
 """Which of a file's columns stand for which of a format's."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +21,15 @@ class Unrecognised(UserError):
     """The file is not traffic in a known format."""
 
     @classmethod
-    def columns(cls, name: str, also: str = "") -> "Unrecognised":
+    def columns(cls, name: str, hints: Hints, also: str = "") -> "Unrecognised":
+        if hints.expected:
+            needed = ", ".join(hints.expected.names("feature"))
+            return cls(
+                f"{name} is not in a known format, and lacks most of the features of {hints.expected.title}: "
+                f"{textwrap.shorten(needed, 300)}. Check its header."
+            )
+        if hints.label:
+            return cls(f"{name} has no column '{hints.label}'. Check the spelling given to --label.")
         return cls(
             f"{name} is not in a known format: its column names are not recognised{also}. Restore the header "
             "of a published dataset or, for a table of your own, name its label column with --label."

@@ -21,11 +21,11 @@ def read(name: str, stream: io.BufferedReader, hints: Hints) -> tuple[Layout, It
         file = pq.ParquetFile(stream if stream.seekable() else io.BytesIO(stream.read()))
         header = file.schema_arrow.names
         check_width(name, len(header))
-        top = next(file.iter_batches(SAMPLED_LINES), [])
+        top: pa.RecordBatch = next(file.iter_batches(SAMPLED_LINES), [])
         rows = list(zip(*([str(cell) for cell in column.to_pylist()] for column in top), strict=True))
     layout = by_header(header, rows, hints)
     if layout is None:
-        raise Unrecognised.columns(name)
+        raise Unrecognised.columns(name, hints)
     check_columns(name, layout, rows)
     return layout, _frames(name, file, layout.positions)
 

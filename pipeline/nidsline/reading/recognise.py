@@ -30,8 +30,8 @@ def recognise(name: str, head: bytes, hints: Hints) -> Layout:
     """The layout of a delimited text, ARFF or Zeek file that starts with `head`."""
     if b"\0" in head[:4096]:
         raise Unrecognised(
-            f"{name} is binary, not UTF-8 text or Parquet. Save a spreadsheet or UTF-16 text as CSV in UTF-8; "
-            "turn a packet capture into flows with a flow meter."
+            f"{name} is binary, not UTF-8 text or Parquet. Save a spreadsheet or UTF-16 text as CSV in "
+            "UTF-8; turn a packet capture into flows with a flow meter."
         )
     text = head.decode(errors="replace")
     if "\n" not in text and "\r" in text.strip():
@@ -104,12 +104,8 @@ def _by_content(name: str, rows: list[list[str]], hints: Hints) -> Layout:
     ]
     if len(layouts) > 1:
         raise UserError(f"{name} has no header, and its {width} columns fit several layouts. Add the header.")
-    if not layouts and hints.label:
-        raise Unrecognised(
-            f"{name} has no column '{hints.label}', or lacks those of the files before it. Check --label."
-        )
     if not layouts:
-        raise Unrecognised.columns(name, f", and its {width} column(s) fit no published layout")
+        raise Unrecognised.columns(name, hints, f", and its {width} column(s) fit no published layout")
     return layouts[0]
 
 
@@ -138,10 +134,12 @@ def _has_decimal_commas(name: str, layout: Layout, rows: list[list[str]]) -> boo
     numbers = {cell for n in cells if format[n].role == "feature" and format[n].numeric for cell in cells[n]}
     marked = [cell for cell in numbers if re.fullmatch(r"[-+]?\d*[.,][\d.,eE+-]+", cell)]
     commas = sorted(cell for cell in marked if "," in cell)
-    grouped = all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", cell) for cell in commas)
-    if commas and (grouped or any("." in cell for cell in marked)):
+    both = commas and any("." in cell for cell in marked)
+    # Where semicolons separate the cells, a point may group thousands.
+    doubtful = commas or sorted(marked) * (layout.separator == ";")
+    if doubtful and (both or all(re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in doubtful)):
         raise UserError(
-            f"{name}: '{commas[-1]}' could have a decimal comma or a thousands separator. "
+            f"{name}: '{doubtful[-1]}' could have a decimal mark or a thousands separator. "
             "Save the file with one decimal mark and no thousands separators."
         )
     return bool(commas)

@@ -13,7 +13,7 @@ from nidsline.errors import UserError
 from nidsline.formats import Format, features
 from nidsline.formats.base import BENIGN, MISSING, Column
 from nidsline.reading import delimited, jsonlines, rules
-from nidsline.reading.blocks import blocks
+from nidsline.reading.blocks import ahead, blocks
 from nidsline.reading.hints import Hints
 from nidsline.reading.labels import Labeller
 from nidsline.reading.layout import Layout, Unrecognised
@@ -49,8 +49,9 @@ class Table:
         )
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
+        frames = (self._finish(frame) for frame in self._frames if len(frame))
         with damage_named(self.name):
-            yield from (self._finish(frame) for frame in self._frames if len(frame))
+            yield from frames if self.source.is_standard_input else ahead(frames)
 
     def require(self, wanted: Format, names: Sequence[str]) -> None:
         """Refuse the file unless it can give these features of `wanted`."""
@@ -72,6 +73,7 @@ class Table:
                 if head.count(b"\n") > MAX_LINES_ABOVE_HEADER or not (more := live and next(rest, b"")):
                     raise
                 head += more
+        rest = rest if live else ahead(rest)
         start = 0
         for _ in range(layout.skip):
             start = head.find(b"\n", start) + 1 or len(head)
@@ -100,8 +102,9 @@ class Table:
 
     def _finish(self, frame: pl.DataFrame) -> pl.DataFrame:
         format, values, faults = self.format, {}, []
-        for name, dtype in frame.select(*self.layout.positions).schema.items():
-            column, cell = format[name], pl.col(name)
+        schema = frame.schema
+        for name in self.layout.positions:
+            column, cell, dtype = format[name], pl.col(name), schema[name]
             if column.role != "feature" or not column.numeric:
                 values[name] = _text(cell, column, format.unset)
             elif dtype == pl.String:
@@ -111,7 +114,7 @@ class Table:
                 values[name] = cell.cast(pl.Float32)
         frame = frame.with_columns(**values, error=pl.coalesce("error", *faults), file=pl.lit(self.name))
         frame = self._without_blanks(frame)
-        if not self.layout.missing:
+        if (format.derived or format.units) and not self.layout.missing:
             lacking = {name: rule for name, rule in format.derived.items() if name not in frame}
             frame = frame.with_columns(**lacking, **format.units)
         return self._labelled(frame)

@@ -38,7 +38,7 @@ HEADERS = {
 def create_app(
     model: Model, upload_mb: int, token: str | None = None, hosts: tuple[str, ...] = ()
 ) -> FastAPI:
-    """With no token, only requests addressed to `hosts` are answered, so another site cannot pose as this one."""
+    """With no token, only requests addressed to `hosts` are answered, which stops DNS rebinding."""
     app = FastAPI(
         title="nidsline",
         version=version("nidsline"),
@@ -119,7 +119,7 @@ def create_app(
 
     @api.post("/summary", summary="Summarise a traffic file")
     def summary(file: UploadFile) -> dict[str, Any]:
-        """Send the file as the form field `file`. The answer has counts, the score over time and top alerts."""
+        """Send the file as the form field `file`. The answer has counts, a timeline and top alerts."""
         with scoring(file, explain=True) as (scorer, frames):
             return view(scorer, frames)
 

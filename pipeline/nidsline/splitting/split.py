@@ -108,7 +108,7 @@ def _deal(
         is_test = np.array([facts["test"] for facts in files.values()])
         if is_test.all() or not is_test.any():
             raise UserError(
-                f"The official protocol needs test files and others, and {'all' if is_test.any() else 'none'} "
+                f"The official protocol needs test files and others; {'all' if is_test.any() else 'none'} "
                 "of these are test files. Add the dataset again with --test PATH, or use --protocol strict."
             )
         test = is_test[index["file"].to_physical().to_numpy()]

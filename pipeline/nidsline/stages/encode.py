@@ -14,7 +14,7 @@ def run(project: Project, name: str) -> None:
     ) as out:
         split = out.earlier[-1]
         classes, format = list(split["classes"]["train"]), formats.restore(split)
-        encoder = Encoder.fit(parts.scan(source / "train"), split["features"], scaling)
+        encoder = Encoder.fit(parts.scan(source / "train"), split["features"], scaling, len(classes) == 1)
         write_json(out.folder / "encoder.json", encoder.record())
         rows = Rows()
         for part in ("train", "validation"):

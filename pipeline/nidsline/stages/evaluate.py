@@ -22,9 +22,9 @@ def run(project: Project, name: str) -> None:
     scores = results.scores(predictions) | {"simulated": model.simulated}
     split = lineage.latest(earlier, "split")
     details = results.details(predictions, split["trained_attacks"])
-    hashes = (audit.hashes(parts.read(part), split["features"]) for part in (test, train))
+    tested, trained = (audit.hashes(parts.read(part), split["features"]) for part in (test, train))
     details["audit"] = audit.audit(
-        predictions, *hashes, leaks.sample(parts.read(train), split["features"]), split
+        predictions, tested, trained, leaks.sample(parts.read(train), split["features"]), split
     )
     if "forecasted" in predictions:
         scores["forecast"] = results.forecasts(predictions, model.format, model.detector.settings.horizon)
@@ -45,9 +45,8 @@ def run(project: Project, name: str) -> None:
         for plot, table in _plots(details).items():
             inert(table).write_csv(folder / f"{plot}.csv")
         write_json(folder / "details.json", details | {"lineage": [*earlier, step]})
-    say(
-        f"{name}{' (simulated)' * model.simulated}: accuracy {percent(scores['accuracy'])}, macro-F1 {percent(scores['macro_f1'])}"
-    )
+    headline = f"accuracy {percent(scores['accuracy'])}, macro-F1 {percent(scores['macro_f1'])}"
+    say(f"{name}{' (simulated)' * model.simulated}: {headline}")
 
 
 def _plots(details: dict[str, Any]) -> dict[str, pl.DataFrame]:

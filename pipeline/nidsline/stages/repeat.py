@@ -9,7 +9,7 @@ from nidsline.project import lineage
 from nidsline.project.folder import Project
 from nidsline.splitting import protocols
 from nidsline.splitting.folds import cross_validation
-from nidsline.terminal import percent, say
+from nidsline.terminal import say
 
 
 def run(project: Project, name: str) -> None:
@@ -32,9 +32,7 @@ def run(project: Project, name: str) -> None:
             data = prepare(train, validation, format, features, splitting.scaling, sampler)
             model, _ = fit(name, data, settings.model_copy(update={"seed": settings.seed + offset}))
             runs.append(results.scores(model.predictions([test])))
-            say(
-                f"{name}: run {len(runs)} of {(repeat.folds or 1) * repeat.seeds}, macro-F1 {percent(runs[-1]['macro_f1'])}"
-            )
+            say(f"{name}: run {len(runs)} of {(repeat.folds or 1) * repeat.seeds} is done")
     design = {"experiment": repeat.experiment, "folds": repeat.folds, "seeds": repeat.seeds}
     each = {
         str(number): {k: v for k, v in run.items() if k != "classes"} for number, run in enumerate(runs, 1)

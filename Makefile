@@ -1,0 +1,26 @@
+PYTHON ?= python3
+# A relative path, so that the project's own may have spaces.
+IN_VENV = PATH=".venv/bin:$$PATH"
+
+.PHONY: run install test lint
+
+run: install
+	@git rev-parse --git-dir >/dev/null 2>&1 || git init --quiet
+	@$(IN_VENV) dvc repro
+	@echo
+	@$(IN_VENV) nids results
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[dev]"
+	@touch $@
+
+test: install
+	.venv/bin/python -m pytest --quiet --numprocesses auto --dist loadfile
+
+lint: install
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
