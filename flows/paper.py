@@ -2,10 +2,11 @@ from prefect import flow
 
 from nidsline.orchestration.papers import stages_of
 from nidsline.orchestration.pipeline import Outcome, run_stages
+from nidsline.orchestration.tasks import tell_failure
 from nidsline.project.folder import Project
 
 
-@flow(flow_run_name="{name}")
+@flow(flow_run_name="{name}", on_failure=[tell_failure])
 def paper(
     name: str,
     table: str | None = None,

@@ -3,7 +3,7 @@ from pathlib import Path
 from prefect import flow, get_run_logger
 
 from nidsline.orchestration.retraining import Retraining
-from nidsline.orchestration.tasks import as_task, publish
+from nidsline.orchestration.tasks import as_task, publish, tell_failure
 from nidsline.project.folder import Project
 from nidsline.project.registry import Decision, Registry
 from nidsline.retraining import summary
@@ -11,7 +11,7 @@ from nidsline.retraining.policy import Policy
 from nidsline.terminal import printable
 
 
-@flow(flow_run_name="{experiment}")
+@flow(flow_run_name="{experiment}", on_failure=[tell_failure])
 def retrain(experiment: str, inbox: Path, policy: Policy | None = None) -> Decision | None:
     """Take the inbox's new files, train a challenger, and promote it if it is the better model."""
     retraining = Retraining(Registry(Project.find(), experiment), inbox, policy or Policy())

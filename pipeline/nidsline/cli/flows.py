@@ -168,7 +168,7 @@ def schedule(
         parameters = {"name": papers.load(paper).name, "scheduler": scheduler}
     elif any((experiment, inbox, cron, interval, scheduler)):
         raise UserError("Say what to schedule: either EXPERIMENT --inbox DIR, or --paper PAPER.")
-    server.configure(project, console="ERROR")
+    server.configure(project)
     when = flows.schedule(cron, interval, timezone) if parameters else None
     with chdir(project.root), server.connected(project, dashboard=True, port=port) as address:
         if parameters:

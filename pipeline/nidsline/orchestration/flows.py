@@ -1,5 +1,6 @@
 """The project's flows and deployments, from its `flows` folder, where the user may have edited them."""
 
+import logging
 import re
 import runpy
 from collections.abc import Iterator, Sequence
@@ -33,6 +34,8 @@ def serve(served: Sequence[Any]) -> None:
     """Run the deployments when they are due, one at a time, until stopped."""
     import prefect
 
+    for console in logging.getLogger().handlers:  # nothing else tells of a run that could not start
+        console.setLevel(min(console.level, logging.ERROR))
     prefect.serve(*served, limit=1, print_starting_message=False)
 
 

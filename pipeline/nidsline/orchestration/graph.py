@@ -38,7 +38,7 @@ class Graph:
             graph = get_active_graph(repo.index.graph)  # edges point upstream
             named = {stage.addressing: stage for stage in graph}
             wanted = [s for t in targets for s in ([named[t]] if t in named else repo.stage.collect(t))]
-            plan = plan_repro(graph, wanted or list(graph)) if wanted or not targets else []
+            plan = [] if targets and not wanted else plan_repro(graph, wanted)  # a group may be empty
         self._stages = {stage.addressing: stage for stage in plan}
         self._graph = networkx.relabel_nodes(graph.subgraph(plan), lambda stage: stage.addressing)
         self._sorter = TopologicalSorter(dict(self._graph.adjacency()))

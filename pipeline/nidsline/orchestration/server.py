@@ -30,11 +30,11 @@ SERVER = {
 START_SECONDS = 300
 
 
-def configure(project: Project, console: str = "CRITICAL") -> None:
-    """Call this before Prefect is imported. Logs below the `console` level go only to the server."""
+def configure(project: Project) -> None:
+    """Call this before Prefect is imported. Its logs, which have tracebacks, go only to the server."""
     os.environ.update(NO_TELEMETRY)
     os.environ.setdefault("PREFECT_HOME", str(project.root / ".prefect"))
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", console)
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 
 
 @contextmanager

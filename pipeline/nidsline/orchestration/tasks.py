@@ -61,6 +61,12 @@ def as_task(work: Callable[[], Result]) -> Result:
     return task(name=work.__name__.replace("_", "-"), **options)(lambda: work())()  # type: ignore[call-overload]
 
 
+def tell_failure(flow: Any, run: Any, state: State[Any]) -> None:
+    """A flow's hook. A scheduled run has no command to print its error."""
+    if run.deployment_id:
+        say(f"nids: {flow.name} failed: {str(state.message).rpartition('UserError: ')[2]}")
+
+
 def publish(name: str, rows: list[dict[str, Any]]) -> None:
     """A table artifact. Prefect keeps the history of each name."""
     create_table_artifact(rows, key=re.sub("[^a-z0-9]", "-", name), description=f"Scores of {name}")

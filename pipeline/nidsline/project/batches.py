@@ -32,6 +32,7 @@ from nidsline.reading.table import tables
 from nidsline.retraining.inbox import BEING_WRITTEN, Arrival
 from nidsline.retraining.rows import Shape
 from nidsline.splitting.settings import Splitting
+from nidsline.splitting.split import MAX_CLASSES
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ class Batches:
     def _checked(self, path: Path, name: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             summary = clean(find(path, name), Path(scratch), self.hints)
+            if len(summary["labels"]) > MAX_CLASSES:
+                raise UserError(f"it has {len(summary['labels']):,} labels. Check for shifted columns.")
             damaged = parts.scan(Path(scratch, "rejected")).select(pl.col("line").max()).collect().item()
             if failures := validate(Path(scratch), summary)["failures"]:
                 raise UserError(failures[0])

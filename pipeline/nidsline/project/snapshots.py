@@ -55,7 +55,7 @@ class Snapshot:
         return pl.read_parquet(io.BytesIO(content)) if content else None
 
     def seeds(self, experiment: str) -> pl.DataFrame | None:
-        """Scores by seed, from the largest repeat that ran on the same settings and data as the experiment."""
+        """Scores by seed, from the largest repeat that ran on the experiment's settings and data."""
         repeats = self.params.get("repeats", {})
         names = [name for name, entry in repeats.items() if entry["experiment"] == experiment]
         found = [self._json(self.project.repeat(name)) for name in names if self._agrees(name, experiment)]

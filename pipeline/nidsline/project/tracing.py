@@ -12,11 +12,13 @@ from nidsline.project import lineage
 from nidsline.project.folder import PACKAGE, Project
 from nidsline.project.lineage import Step
 
+State = Literal["intact", "changed", "missing", "unchecked"]
+
 
 @dataclass(frozen=True)
 class Link:
     path: str
-    state: Literal["intact", "changed", "missing", "unchecked"]
+    state: State
     step: str  # the first to write or read it
 
 
@@ -47,14 +49,13 @@ def verify(project: Project | None, model: Path, steps: list[Step]) -> list[Link
         for path, digest in (step["inputs"] | step["output"]).items():
             claims.setdefault(path, []).append((title(step), digest))
     links = []
-    for path, ((step, digest), *others) in claims.items():
-        place = model if path in own else project and project.root / path
-        if place is None or not place.exists():
-            links.append(Link(path, "missing" if place else "unchecked", step))
-            continue
-        found = lineage.content_digest(place) if path in outputs or place.is_dir() else file_digest(place)
-        agreed = all(found == each for each in (digest, *(other for _, other in others)))
-        links.append(Link(path, "intact" if agreed else "changed", step))
+    for path, claimed in claims.items():
+        place = model if path in own else project.root / path if project else None
+        state: State = "unchecked" if place is None else "missing"
+        if place and place.exists():
+            found = lineage.content_digest(place) if path in outputs or place.is_dir() else file_digest(place)
+            state = "intact" if all(found == digest for _, digest in claimed) else "changed"
+        links.append(Link(path, state, claimed[0][0]))
     return links
 
 

@@ -19,7 +19,7 @@ Pair = tuple[pl.DataFrame, pl.DataFrame]  # the predictions of the current model
 
 
 def judge(new: Pair, frozen: Pair, taught: Collection[str], policy: Policy) -> dict[str, Any]:
-    """The `outcome`, its `reasons` and the figures. `taught` names the attacks in the batch's training rows."""
+    """The `outcome`, its `reasons` and the figures. `taught` is the attacks in the new training rows."""
     bounds = differences.paired(_beside(new))
     moves = {name: differences.direction(name, bounds[name] or [0, 0]) for name in CONTESTED}
     figures = {
@@ -55,9 +55,8 @@ def _unlearnable(predictions: pl.DataFrame, taught: Collection[str]) -> list[str
     if (rows["truth"].unique_counts() >= FEWEST_OF_A_CLASS).sum() < 2:
         return []
     mcc = results.scores(rows)["mcc"]
-    return [f"the labels look random: trained on them, the challenger has an MCC of {mcc:.2f}"] * (
-        mcc < LEAST_MCC
-    )
+    reason = f"the labels look random: trained on them, the challenger has an MCC of {mcc:.2f}"
+    return [reason] if mcc < LEAST_MCC else []
 
 
 def _losses(rows: pl.DataFrame, policy: Policy) -> list[str]:
@@ -70,7 +69,7 @@ def _losses(rows: pl.DataFrame, policy: Policy) -> list[str]:
             if name == BENIGN:
                 score, before, after = "false alarms rise", count - before, count - after
             losses.append(
-                f"on the frozen test rows, {score} from {percent(before / count)} to {percent(after / count)}, "
-                f"beyond the margin of {100 * margin:g} points"
+                f"on the frozen test rows, {score} from {percent(before / count)} "
+                f"to {percent(after / count)}, beyond the margin of {100 * margin:g} points"
             )
     return losses

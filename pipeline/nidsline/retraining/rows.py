@@ -28,7 +28,7 @@ class Shape:
     sequential: bool
 
     def rows(self, tables: Iterable[Table]) -> pl.DataFrame:
-        """The labelled rows: `file`, `line`, `attack`, `label`, the time if there is a clock, and the features."""
+        """The labelled rows: `file`, `line`, `attack`, `label`, any time, and the features."""
         pieces = []
         for table in tables:
             table.require(self.format, self.features)
