@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.neighbors import NearestNeighbors
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from nidsline.resampling.kdtree import Search
 
@@ -28,10 +28,12 @@ def nearest_rows(x: np.ndarray, k: int, labels: np.ndarray | None = None) -> np.
     records = np.ascontiguousarray(x).view(f"V{x.shape[1] * x.itemsize}").ravel()
     first, group, copies = np.unique(records, return_index=True, return_inverse=True, return_counts=True)[1:]
     distinct = x[first]
-    search = Search(distinct, min(k + 1, len(first)))  # one more, to see a tie for the last place
-    if len(first) > FEW_ROWS and search.share_left() > WORTH_PRUNING:
+    with threadpool_limits(1, "blas"):  # the products are small: threads would only wait for each other
+        search = Search(distinct, min(k + 1, len(first)))  # one more, to see a tie for the last place
+        found = search.finish() if len(first) <= FEW_ROWS or search.share_left() <= WORTH_PRUNING else None
+    if found is None:
         return reference.kneighbors(x, return_distance=False)
-    near, squared = search.finish()
+    near, squared = found
 
     filled = copies[near].cumsum(axis=1)
     holder = np.column_stack([(filled <= place).sum(axis=1) for place in range(k)])
