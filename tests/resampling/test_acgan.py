@@ -49,7 +49,7 @@ def test_spe_acgan_meets_its_targets_with_the_real_rows_first(flows):
     )
     new_x, new_y = sampler.fit_resample(x, y)
     assert np.bincount(new_y).tolist() == [80, 100, 60]
-    assert np.array_equal(new_x[:185], x[sampler.sample_indices_])
+    assert np.array_equal(new_x[:185], x[sampler.kept_indices_])
 
 
 def test_spe_acgan_names_a_benign_label_that_is_absent(flows):

@@ -26,7 +26,7 @@ class SPEACGAN(BaseSampler):
         random_state: Seeds both, unless they have a seed of their own.
 
     Attributes:
-        sample_indices_: The real rows kept, in input order.
+        kept_indices_: The real rows kept, in input order.
     """
 
     _sampling_type = "bypass"
@@ -74,7 +74,7 @@ class SPEACGAN(BaseSampler):
         new_x, new_y = acgan.synthesise(X, y, additions(counts, targets))
         spe.set_params(sampling_strategy=cuts(counts, targets))
         kept_x, kept_y = spe.fit_resample(X, y, added=(new_x, new_y))
-        self.sample_indices_ = spe.sample_indices_
+        self.kept_indices_ = spe.sample_indices_
         return np.vstack([kept_x, new_x]), np.concatenate([kept_y, new_y])
 
     def _targets(self, counts: dict) -> dict:
