@@ -19,7 +19,8 @@ from dvc.rwlock import rwlock
 from dvc.stage.cache import RunCacheNotFoundError
 
 from nidsline.detectors.settings import ClassicalSettings
-from nidsline.orchestration.jobs import Job, StageFailed
+from nidsline.errors import UserError
+from nidsline.orchestration.jobs import Job
 from nidsline.project import locks
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
@@ -82,7 +83,7 @@ class Graph:
             # DVC would hash the inputs as they are now, and so take an edit made meanwhile for current.
             for dep, before, now in zip(stage.deps, self._inputs[job.name], _inputs(stage), strict=True):
                 if before != now:
-                    raise StageFailed(f"{dep} changed while it ran. Run the flow again.")
+                    raise UserError(f"{dep} changed while it ran. Run the flow again.")
             self._commit(stage)
         if time.monotonic() - self._written > WRITE_SECONDS:
             self.write()
@@ -108,7 +109,7 @@ class Graph:
         try:
             with self._repo.lock:
                 yield self._stages[name]
-        except (DvcException, StageFailed) as error:
+        except (DvcException, UserError) as error:
             self.failures[name] = str(error)
 
     def _job(self, stage: Any) -> Job | None:

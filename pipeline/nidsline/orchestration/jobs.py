@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -25,12 +26,7 @@ from nidsline.project.versioning import environment
 POLITE_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 
 _processes: WeakSet[subprocess.Popen[str]] = WeakSet()
-
-
-class StageFailed(UserError):
-    def __init__(self, message: str, status: int = 1) -> None:
-        super().__init__(message)
-        self.status = status
+halted = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -54,17 +50,18 @@ class Job:
                 shell = [shutil.which("bash") or "sh", "-c", command]
                 with tethered(shell, cwd=self.folder, env=variables, pass_fds=[lock], **output) as process:
                     _processes.add(process)
+                    if halted.is_set():
+                        halt()
                     for line in filter(None, map(str.rstrip, process.stdout or ())):
                         log(line)
                         last.append(line.removeprefix("nids: "))
                     if status := process.wait():
-                        raise StageFailed(
-                            last[0] if status > 0 else f"it was ended by signal {-status}", status
-                        )
+                        raise UserError(last[0] if status > 0 else f"it was ended by signal {-status}")
 
 
-def stop_all() -> None:
-    """End the jobs that this process's threads are running."""
+def halt() -> None:
+    """End the jobs in this process's threads, also those that are only about to start."""
+    halted.set()
     for process in list(_processes):
         if process.poll() is None:
             with suppress(ProcessLookupError):

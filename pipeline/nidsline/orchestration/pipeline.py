@@ -12,10 +12,12 @@ from prefect.task_runners import TaskRunner
 from nidsline.errors import UserError
 from nidsline.orchestration import graph, runners, tasks
 from nidsline.orchestration.capacity import Capacity
-from nidsline.orchestration.jobs import Job, stop_all
+from nidsline.orchestration.jobs import Job, halt
 from nidsline.orchestration.report import refresh_report
 from nidsline.project.folder import Project
 from nidsline.terminal import say
+
+YEAR = 365 * 86400
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ def run_stages(
     with graph.opened(project, targets) as stages, runner:
         try:
             _drive(stages, runner, capacity)
-        finally:  # on Ctrl-C, or the runner would wait for them
-            stop_all()
+        except BaseException:  # such as Ctrl-C: the runner would wait for its stages to end
+            halt()
+            raise
     stale: set[str] = set()
     if (
         stages.failures or "report" not in stages.names
@@ -66,7 +69,8 @@ def _drive(stages: graph.Graph, runner: TaskRunner[Any], capacity: Capacity) -> 
             else:
                 _tell(job, "failed" if job.name in stages.failures else "restored from the run cache")
         elif running:
-            future, began = running.pop(job := ended.get())
+            # Polars' signal handler keeps Ctrl-C from ending a wait that has no timeout.
+            future, began = running.pop(job := ended.get(timeout=YEAR))
             stages.finish(job, _error(future))
             _tell(
                 job, "failed" if job.name in stages.failures else f"done in {time.monotonic() - began:.0f} s"

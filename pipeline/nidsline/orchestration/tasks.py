@@ -1,7 +1,6 @@
 """The Prefect tasks. They live in the package, so that a Dask worker can import them."""
 
 import re
-import signal
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -12,22 +11,21 @@ from prefect.states import State
 
 from nidsline.evaluation.metrics import HEADLINES
 from nidsline.files import read_json
-from nidsline.orchestration.jobs import Job
+from nidsline.orchestration.jobs import Job, halted
 from nidsline.terminal import say
 
 Result = TypeVar("Result")
 
 
-def _not_stopped(task: Any, run: Any, state: State[Any]) -> bool:
-    """A stage that was asked to end is not retried. One that crashed, or was killed for memory, is."""
-    return getattr(state.data, "status", None) != -signal.SIGTERM
+def _unless_halted(task: Any, run: Any, state: State[Any]) -> bool:
+    return not halted.is_set()
 
 
 @task(
     task_run_name="{job.name}",
     retries=2,
     retry_delay_seconds=1,
-    retry_condition_fn=_not_stopped,
+    retry_condition_fn=_unless_halted,
     cache_policy=NO_CACHE,  # DVC alone decides what is stale
     persist_result=False,
 )

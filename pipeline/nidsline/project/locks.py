@@ -1,6 +1,7 @@
 """Keeping two runs from the same work. The system frees a lock when its holder dies, however it dies."""
 
 import fcntl
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,7 +22,8 @@ def held(project: Project, name: str) -> Iterator[int]:
     with _opened(project, name) as descriptor:
         if not _taken(descriptor):
             say(f"Waiting for another run of {name} to end.")
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        while not _taken(descriptor):  # once Polars is loaded, Ctrl-C does not end a blocking `flock`
+            time.sleep(0.1)
         yield descriptor
 
 

@@ -1,0 +1,87 @@
+import json
+import shutil
+
+import polars as pl
+import pytest
+from markdown_it import MarkdownIt
+
+from nidsline.cli.comparisons import code
+from nidsline.project.comparing import _score
+from support import Workspace, run
+
+
+@pytest.fixture(scope="module")
+def history(trained_once, tmp_path_factory):
+    """Three commits of `trees`: as trained, with seeds, and cut to a stump after its seeds ran."""
+    root = tmp_path_factory.mktemp("history") / "project"
+    project = Workspace(shutil.copytree(trained_once.root, root, symlinks=True))
+    project.commit()
+    project.nids("repeat", "trees", "--seeds", "2")
+    project.commit()
+    project.nids("train", "trees", "--set", "rounds=1", "--set", "depth=1")
+    project.commit()
+    return project
+
+
+def test_a_regression_is_shown_explained_and_fails_a_job(history):
+    done = history.nids("compare", "HEAD~2", "HEAD", "--fail-on-regression", ok=False)
+    accuracy = history.json("reports/metrics/trees.json")["accuracy"]
+    row = next(line for line in done.stdout.splitlines() if line.startswith("| `accuracy`"))
+    assert f"{accuracy:.2%}" in row
+    assert "**worse**" in row
+    assert "| setting | `train.rounds` | `10` | `1` |" in done.stdout
+    assert "| data |" not in done.stdout
+    assert "a paired bootstrap" in done.stdout
+    assert "Seed noise is unknown" in done.stdout
+    assert "macro_f1 of trees" in done.stderr
+    history.nids("compare", "HEAD~2", "--fail-on-regression", "--tolerance", "1")
+
+
+def test_seeds_count_only_for_the_settings_that_they_ran_on(history):
+    found = json.loads(history.nids("compare", "trees", "HEAD~1:trees", "--json").stdout)["comparisons"][0]
+    assert found["seeds"] == [1, 2]
+    accuracy = found["scores"][0]
+    assert accuracy["verdict"] == "better"
+    spread = history.json("reports/repeats/trees-2-seeds.json")["std"]["accuracy"]
+    assert accuracy["deviations"] == [None, pytest.approx(spread)]
+
+
+def test_a_clone_with_no_data_compares_what_git_has(history, tmp_path):
+    run("git", "clone", "--quiet", history.root, tmp_path)
+    said = Workspace(tmp_path).nids("compare", "HEAD~1", "--fail-on-regression", ok=False).stdout
+    assert "noise unknown" in said
+    assert "| setting | `train.rounds` | `10` | `1` |" in said
+
+
+def test_changed_data_and_code_are_named(trained):
+    trained.commit()
+    assert "No score changed" in trained.nids("compare", "trees", "--fail-on-regression").stdout
+    details = trained.json(path := "reports/details/trees/details.json")
+    details["lineage"][0]["inputs"]["data/raw/kdd/more.csv"] = "a" * 64
+    details["lineage"][0]["code"]["reading"] = "b" * 64
+    (trained.root / path).write_text(json.dumps(details))
+    said = trained.nids("compare", "HEAD").stdout
+    assert "| data | `data/raw/kdd/more.csv` | none | `aaaaaaaaaaaa` |" in said
+    assert "| code | `reading` |" in said
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"), [(["tres", "HEAD"], "Did you mean 'trees'"), (["HEAD:other"], "no scores for")]
+)
+def test_mistakes(history, arguments, remedy):
+    assert remedy in history.nids("compare", *arguments, ok=False).stderr
+
+
+def test_a_gain_over_rows_is_not_real_if_seeds_differ_by_as_much():
+    def verdict(*runs):
+        return _score("mcc", 0.80, 0.83, [0.02, 0.04], [pl.DataFrame({"mcc": each}) for each in runs]).verdict
+
+    assert verdict([0.80, 0.85, 0.76], [0.83, 0.78, 0.86]) == "within noise"
+    assert verdict([0.80, 0.801, 0.799], [0.83, 0.831, 0.829]) == "better"
+
+
+@pytest.mark.parametrize("label", ["a|b", "`x` [y](z)", "<img src=x>", "``@all", "a\\|b", "**a**"])
+def test_a_label_stays_text_in_a_table(label):
+    tokens = MarkdownIt().enable("table").parse(f"| {code(label)} | next |\n|---|---|")
+    cell = next(token for token in tokens if token.type == "inline")
+    assert [(child.type, child.content) for child in cell.children] == [("code_inline", label)]
