@@ -18,6 +18,7 @@ class Task:
     features: tuple[str, ...]
     classes: tuple[str, ...]
     format: str = ""
+    log_units: tuple[float, ...] = ()  # for the leading columns, if log-scaled: the log of what 1 stands for
 
 
 @dataclass(frozen=True)

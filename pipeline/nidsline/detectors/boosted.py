@@ -1,26 +1,51 @@
 """Class-weighted gradient-boosted trees, by XGBoost."""
 
 import gzip
+import json
 import shutil
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import xgboost
 
 from nidsline.detectors.base import Detector, Examples, Run
-from nidsline.detectors.imbalance import class_weights
+from nidsline.detectors.imbalance import class_weights, stratified_sample
 from nidsline.detectors.novelty import Prototypes
+from nidsline.detectors.ratios import Ratios, among_best
 from nidsline.detectors.settings import BoostedSettings
 from nidsline.errors import UserError
 
-PROTOTYPES = 256
 TREES = "trees.ubj.gz"  # gzip for its checksum: XGBoost can crash on a truncated model
+PROTOTYPES = 256
+PILOT_ROWS, PILOT_ROUNDS = 40_000, 40
+PILOT_GAIN = 0.01  # the share by which ratios must lower the pilot's validation loss
+ROWS_AT_ONCE = 500_000
+
+Losses = dict[str, list[float]]
+
+
+class Pieces(xgboost.DataIter):
+    """Feeds XGBoost from a memory map, without a copy of all the rows."""
+
+    def __init__(self, rows: Examples, weights: np.ndarray, ratios: Ratios) -> None:
+        super().__init__()
+        self.rows, self.weights, self.ratios, self.start = rows, weights, ratios, 0
+
+    def reset(self) -> None:
+        self.start = 0
+
+    def next(self, input_data: Callable) -> bool:
+        piece, self.start = slice(self.start, self.start + ROWS_AT_ONCE), self.start + ROWS_AT_ONCE
+        if len(y := self.rows.y[piece]):
+            input_data(data=self.ratios.extend(self.rows.x[piece]), label=y, weight=self.weights[y])
+        return len(y) > 0
 
 
 class Boosted(Detector[BoostedSettings]):
     booster: xgboost.Booster
+    ratios: Ratios
     prototypes: Prototypes
 
     @property
@@ -29,15 +54,48 @@ class Boosted(Detector[BoostedSettings]):
         return self.settings.novelty if self.settings.false_alarm_budget else 0
 
     def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+        device, known = _choose_device(self.settings.device), validation.y >= 0
+        validation = validation if known.all() else Examples(validation.x[known], validation.y[known])
+        self.ratios = self._choose_ratios(train, validation, device)
+        self.booster, losses = self._boost(train, validation, self.ratios, self.settings.rounds, device)
+        self.booster.set_param({"device": "cpu"})
+        self.booster.set_attr(ratios=json.dumps(self.ratios))
+        if self._novelty:
+            self.prototypes = Prototypes.fit(train, PROTOTYPES, self.settings.seed)
+        rounds = enumerate(zip(*losses.values(), strict=True), 1)
+        return Run(device, [{"epoch": at, **dict(zip(losses, each, strict=True))} for at, each in rounds])
+
+    def _choose_ratios(self, train: Examples, validation: Examples, device: str) -> Ratios:
+        """Ratios of the most useful numbers, if a short pilot fit does better with them."""
+        none, settings = Ratios([], ()), self.settings
+        if min(settings.ratio_features, len(self.task.log_units)) < 2 or not len(validation.y):
+            return none
+        samples = (
+            (rows, stratified_sample(rows.y, PILOT_ROWS, settings.seed)) for rows in (train, validation)
+        )
+        train, validation = (Examples(rows.x[at], rows.y[at]) for rows, at in samples)
+        rounds = min(PILOT_ROUNDS, settings.rounds)
+        pilot, without = self._boost(train, validation, none, rounds, device)
+        gains = {
+            int(name[1:]): np.sum(gain)
+            for name, gain in pilot.get_score(importance_type="total_gain").items()
+        }
+        ratios = among_best(gains, self.task.log_units, settings.ratio_features)
+        _, with_them = self._boost(train, validation, ratios, rounds, device)
+        better = min(with_them["validation_loss"]) < (1 - PILOT_GAIN) * min(without["validation_loss"])
+        return ratios if better else none
+
+    def _boost(
+        self, train: Examples, validation: Examples, ratios: Ratios, rounds: int, device: str
+    ) -> tuple[xgboost.Booster, Losses]:
         settings, classes = self.settings, len(self.task.classes)
-        device = _choose_device(settings.device)
-        weights = class_weights(train.y, classes, settings.balance).astype(np.float32)
-        training = xgboost.QuantileDMatrix(train.x, train.y, weight=weights[train.y])
+        training = xgboost.QuantileDMatrix(
+            Pieces(train, class_weights(train.y, classes, settings.balance), ratios)
+        )
         watched = [(training, "train_loss")]
-        known = validation.y >= 0
-        if known.any():
+        if len(validation.y):
             # Unweighted: a handful of rare rows would otherwise decide when to stop, and stop too soon.
-            held_out = xgboost.QuantileDMatrix(validation.x[known], validation.y[known], ref=training)
+            held_out = xgboost.QuantileDMatrix(Pieces(validation, np.ones(classes), ratios), ref=training)
             watched.append((held_out, "validation_loss"))
         parameters = {
             "max_depth": settings.depth,
@@ -48,32 +106,26 @@ class Boosted(Detector[BoostedSettings]):
             "device": device,
         }
         softmax = {"objective": "multi:softprob", "num_class": classes}
-        patience = settings.patience if known.any() else None
+        patience = settings.patience if len(validation.y) else None
         curves: dict = {}
         booster = xgboost.train(
             parameters | ({"objective": "binary:logistic"} if classes == 2 else softmax),
             training,
-            settings.rounds,
+            rounds,
             evals=watched,
             evals_result=curves,
             early_stopping_rounds=patience,
             verbose_eval=False,
         )
-        self.booster = booster[: booster.best_iteration + 1] if patience else booster
-        self.booster.set_param({"device": "cpu"})
-        if self._novelty:
-            self.prototypes = Prototypes.fit(train, PROTOTYPES, settings.seed)
-        losses = {name: next(iter(metrics.values())) for name, metrics in curves.items()}
-        history = [
-            {"epoch": index + 1} | {name: float(curve[index]) for name, curve in losses.items()}
-            for index in range(booster.num_boosted_rounds())
-        ]
-        return Run(device, history)
+        losses = {
+            name: [float(loss) for loss in next(iter(metrics.values()))] for name, metrics in curves.items()
+        }
+        return booster[: booster.best_iteration + 1] if patience else booster, losses
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         if not len(x):
             return np.empty((0, len(self.task.classes)))
-        scores = self.booster.inplace_predict(x).astype(np.float64)
+        scores = self.booster.inplace_predict(self.ratios.extend(x)).astype(np.float64)
         probabilities = np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
         if self._novelty:
             probabilities[:, 0] /= np.maximum(self.prototypes.strangeness(x), 1) ** self._novelty
@@ -86,9 +138,11 @@ class Boosted(Detector[BoostedSettings]):
         """What each span adds, along the trees' own paths, to the likeliest attack's lead over Benign."""
         found = []
         for rows in np.split(x, range(10_000, len(x), 10_000)):
-            each = self.booster.predict(xgboost.DMatrix(rows), pred_contribs=True, approx_contribs=True)
+            matrix = xgboost.DMatrix(self.ratios.extend(rows))
+            each = self.booster.predict(matrix, pred_contribs=True, approx_contribs=True)
             if each.ndim == 3:  # (rows, classes, features and the bias)
                 each = each[np.arange(len(rows)), 1 + each.sum(axis=2)[:, 1:].argmax(axis=1)] - each[:, 0]
+            each = self.ratios.fold(each, x.shape[1])
             found.append(np.column_stack([each[:, start:stop].sum(axis=1) for start, stop in spans]))
         return np.concatenate(found)
 
@@ -106,6 +160,7 @@ class Boosted(Detector[BoostedSettings]):
             self.booster = xgboost.Booster(model_file=trees)
         except (OSError, EOFError, zlib.error, xgboost.core.XGBoostError) as error:
             raise UserError(f"{folder / TREES} is missing or damaged. Train the model again.") from error
+        self.ratios = Ratios(*json.loads(str(self.booster.attr("ratios"))))
         if self._novelty:
             self.prototypes = Prototypes.load(folder)
 

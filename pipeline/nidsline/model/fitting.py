@@ -71,7 +71,8 @@ def fit(
         raise UserError(
             "false_alarm_budget needs benign validation rows, and there are none. Raise validation_size."
         )
-    detector = detectors.create(settings, Task(tuple(data.encoder.outputs), classes, data.format.name))
+    units = tuple(number.spread for number in data.encoder.numbers if data.encoder.scaling == "log")
+    detector = detectors.create(settings, Task(tuple(data.encoder.outputs), classes, data.format.name, units))
     start = time.perf_counter()
     run = detector.fit(data.train, data.validation, checkpoints)
     seconds = round(time.perf_counter() - start, 2)
