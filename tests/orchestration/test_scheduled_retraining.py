@@ -1,7 +1,9 @@
 import os
 import random
 import shutil
+import subprocess
 import time
+from contextlib import suppress
 
 import nidsline
 from nidsline.papers import NAMES
@@ -48,29 +50,34 @@ def test_a_retraining_killed_at_random_moments_loses_nothing(trained, server, tm
     file = drop(tmp_path / "inbox", "monday.csv", records := with_new_attack())
     command = ("retrain", "trees", "--inbox", file.parent, *OPTIONS)
 
-    def copy(name):
-        project = Workspace(shutil.copytree(trained.root, tmp_path / name, symlinks=True))
+    def copy():
+        project = Workspace(shutil.copytree(trained.root, tmp_path / "copy", symlinks=True))
         return project, Registry(Project(project.root), "trees")
 
-    project, registry = copy("unbroken")
+    project, registry = copy()
     old, began = nidsline.load(registry.in_service()).id, time.monotonic()
     assert "Drift: 1 features moved" in project.nids(*command).stdout
     seconds, new = time.monotonic() - began, nidsline.load(registry.in_service()).id
     assert new != old
     server.find("artifacts", bool, artifacts={"key": {"any_": ["retrain-trees"]}})
 
-    moments = random.Random(0)
-    for kill in range(KILLS):
-        project, registry = copy(f"killed-{kill}")
+    moments, kills = random.Random(0), 0
+    while kills < KILLS:
+        shutil.rmtree(project.root)
+        project, registry = copy()
         monkeypatch.setenv("PREFECT_API_URL", server.address)
-        if kill % 4 == 3:
+        if own_server := kills % 4 == 3:
             monkeypatch.delenv("PREFECT_API_URL")
+        moment = seconds * (1 + own_server) * moments.random() ** 0.5  # more often late: the start is imports
         with started(tmp_path / "log", "nids", *command, cwd=project.root) as process:
-            time.sleep(seconds * moments.random() ** 0.5)  # more often late: the start is only imports
+            with suppress(subprocess.TimeoutExpired):
+                assert process.wait(moment) == 0
+                seconds *= 0.8  # it ended first, which does not count
+                continue
             process.kill()
+        kills += 1
         print(
-            kill,
-            process.returncode,
+            f"Killed at {moment:.1f} s:",
             registry.batches.numbers(),
             registry.models.numbers(),
             registry.current(),

@@ -41,14 +41,20 @@ def test_a_clear_gain_promotes_a_slight_one_does_not_and_a_loss_quarantines():
         ({"Benign": (2000, 1990, 1990), "DoS": (1000, 990, 969)}, "quarantined", "recall of DoS"),
         ({"Benign": (2000, 1990, 1980), "DoS": (1000, 990, 990)}, "promoted", ""),
         ({"Benign": (2000, 1990, 1979), "DoS": (1000, 990, 1000)}, "quarantined", "0.50% to 1.05%"),
-        ({"Benign": (2000, 1900, 2000), "U2R": (10, 9, 7)}, "promoted", ""),
-        ({"Benign": (2000, 1900, 2000), "U2R": (10, 9, 6)}, "quarantined", "recall of U2R"),
+        ({"Benign": (2000, 1900, 2000), "U2R": (10, 9, 5)}, "promoted", ""),
+        ({"Benign": (2000, 1900, 2000), "U2R": (10, 9, 4)}, "quarantined", "recall of U2R"),
     ],
 )
 def test_each_class_is_held_to_its_margin_on_the_frozen_rows(frozen, expected, named):
     found, reasons = outcome(frozen=answers(**frozen))
     assert found == expected
     assert named in reasons
+
+
+def test_a_loss_too_small_to_count_is_still_told():
+    frozen = answers(Benign=(2000, 1990, 1990), U2R=(10, 9, 8))
+    assert "recall of U2R" in judge(BETTER, frozen, [], Policy())["spared"][0]
+    assert outcome(frozen=frozen, spare_rows=0)[0] == "quarantined"
 
 
 def test_a_wider_margin_lets_a_loss_pass():

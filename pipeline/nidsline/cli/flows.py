@@ -33,6 +33,7 @@ RecallMargin = Annotated[
     float, typer.Option(help="The recall that a class may lose on the frozen test rows.")
 ]
 AlarmMargin = Annotated[float, typer.Option(help="The false-alarm rate that may be gained there.")]
+SpareRows = Annotated[int, typer.Option(help="The frozen rows that a class may lose, whatever its margin.")]
 
 
 @app.command()
@@ -81,6 +82,7 @@ def retrain(
     min_rows: MinRows = Policy.min_rows,
     recall_margin: RecallMargin = Policy.recall_margin,
     false_alarm_margin: AlarmMargin = Policy.false_alarm_margin,
+    spare_rows: SpareRows = Policy.spare_rows,
     reconsider: Annotated[
         bool, typer.Option("--reconsider", help="Judge quarantined batches and skipped files again.")
     ] = False,
@@ -88,7 +90,8 @@ def retrain(
     """Train a challenger on new files, and promote it if it is the better model."""
     from nidsline.orchestration.retraining import Retraining
 
-    policy, registry = Policy(holdout, min_rows, recall_margin, false_alarm_margin), _registry(experiment)
+    policy = Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows)
+    registry = _registry(experiment)
     retraining = Retraining(registry, inbox.absolute(), policy)
     if reconsider:
         retraining.reconsider()
@@ -150,6 +153,7 @@ def schedule(
     min_rows: MinRows = Policy.min_rows,
     recall_margin: RecallMargin = Policy.recall_margin,
     false_alarm_margin: AlarmMargin = Policy.false_alarm_margin,
+    spare_rows: SpareRows = Policy.spare_rows,
 ) -> None:
     """Retrain, or run a paper, on a schedule until stopped. With no arguments, serve flows/deployments.py."""
     from nidsline import papers
@@ -162,7 +166,7 @@ def schedule(
     if experiment and inbox and not (paper or scheduler):
         _registry(experiment).in_service()
         check(inbox)
-        policy = asdict(Policy(holdout, min_rows, recall_margin, false_alarm_margin))
+        policy = asdict(Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows))
         parameters = {"experiment": experiment, "inbox": str(inbox.absolute()), "policy": policy}
     elif paper and not (experiment or inbox):
         parameters = {"name": papers.load(paper).name, "scheduler": scheduler}

@@ -58,9 +58,10 @@ def connected(project: Project, dashboard: bool = False, port: int = 0) -> Itera
 
 @contextmanager
 def _started(home: Path, dashboard: bool, port: int, inherited: list[int]) -> Iterator[str]:
-    ready, log = home / "ready", home / "server.log"
+    unfinished, log = home / "unfinished", home / "server.log"
     home.mkdir(exist_ok=True)
-    if not ready.exists():  # a database that was killed while it was being made cannot be opened
+    if unfinished.exists() or not (home / "prefect.db").exists():
+        unfinished.touch()  # a database whose server was killed while making it cannot be opened
         for file in home.glob("prefect.db*"):
             file.unlink()
     settings = SERVER | {
@@ -79,7 +80,7 @@ def _started(home: Path, dashboard: bool, port: int, inherited: list[int]) -> It
         stack.enter_context(_addressed(address))
         if _health(START_SECONDS):
             raise UserError(f"The Prefect server did not start. See {log}, or delete {home} to start afresh.")
-        ready.touch()
+        unfinished.unlink(missing_ok=True)
         stack.callback(_deliver)
         yield address
 

@@ -11,7 +11,6 @@ from nidsline.retraining.policy import Policy
 from nidsline.terminal import percent
 
 CONTESTED = {"macro_f1": "macro-F1", "accuracy": "accuracy"}
-SPARE_ROWS = 2  # that any class may lose, as one row of a small class outweighs a margin
 LEAST_MCC = 0.2
 FEWEST_OF_A_CLASS = 10
 
@@ -31,14 +30,18 @@ def judge(new: Pair, frozen: Pair, taught: Collection[str], policy: Policy) -> d
         n: f"{title} goes from {percent(before[n])} to {percent(after[n])}" for n, title in CONTESTED.items()
     }
     harms = [f"on the new rows, {said[name]}" for name, move in moves.items() if move < 0]
-    harms += _unlearnable(new[1], taught) + _losses(_beside(frozen), policy)
+    losses = _losses(_beside(frozen), policy)
+    harms += _unlearnable(new[1], taught) + [
+        loss for loss, rows in losses.items() if rows > policy.spare_rows
+    ]
     if harms:
         outcome, reasons = "quarantined", harms
     elif gains := [f"on the new rows, {said[name]}" for name, move in moves.items() if move > 0]:
         outcome, reasons = "promoted", gains
     else:
         outcome, reasons = "kept", [f"on the new rows, {said['macro_f1']}, which is within noise"]
-    return {"outcome": outcome, "reasons": reasons, "scores": figures}
+    spared = [loss for loss in losses if loss not in harms]
+    return {"outcome": outcome, "reasons": reasons, "spared": spared, "scores": figures}
 
 
 def _beside(pair: Pair) -> pl.DataFrame:
@@ -59,17 +62,16 @@ def _unlearnable(predictions: pl.DataFrame, taught: Collection[str]) -> list[str
     return [reason] if mcc < LEAST_MCC else []
 
 
-def _losses(rows: pl.DataFrame, policy: Policy) -> list[str]:
+def _losses(rows: pl.DataFrame, policy: Policy) -> dict[str, int]:
+    """Each class that is outside its margin, in words, with the rows that it lost."""
     hits = rows.group_by("truth").agg(pl.len(), (pl.col("first", "second") == pl.col("truth")).sum())
-    losses = []
+    losses = {}
     for name, count, before, after in hits.sort("truth").rows():
         margin = policy.false_alarm_margin if name == BENIGN else policy.recall_margin
-        if before - after > max(margin * count, SPARE_ROWS):
+        if (lost := before - after) > margin * count:
             score = f"the recall of {name} falls"
             if name == BENIGN:
                 score, before, after = "false alarms rise", count - before, count - after
-            losses.append(
-                f"on the frozen test rows, {score} from {percent(before / count)} "
-                f"to {percent(after / count)}, beyond the margin of {100 * margin:g} points"
-            )
+            change = f"from {percent(before / count)} to {percent(after / count)} of {count:,} frozen rows"
+            losses[f"{score} {change}, beyond the margin of {100 * margin:g} points"] = lost
     return losses

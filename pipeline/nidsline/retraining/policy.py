@@ -11,11 +11,12 @@ class Policy:
     min_rows: int = 100  # the fewest such rows to judge on
     recall_margin: float = 0.02  # the recall that an attack class may lose on the frozen test rows
     false_alarm_margin: float = 0.005  # the false-alarm rate that may be gained there
+    spare_rows: int = 4  # that any class may lose: a sign test cannot tell fewer than five from chance
 
     def __post_init__(self) -> None:
         if not 0 < self.holdout < 1:
             raise UserError(f"The holdout is {self.holdout}. Give a share between 0 and 1, such as 0.3.")
-        if self.min_rows < 1:
-            raise UserError(f"The minimum of rows is {self.min_rows}. Give 1 or more.")
+        if self.min_rows < 1 or self.spare_rows < 0:
+            raise UserError("Give a minimum of 1 row or more, and 0 spare rows or more.")
         if not (0 <= self.recall_margin <= 1 and 0 <= self.false_alarm_margin <= 1):
             raise UserError("A margin is a fraction. Give one from 0 to 1, such as 0.02.")

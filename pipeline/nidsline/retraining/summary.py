@@ -16,7 +16,7 @@ OUTCOMES = {
 
 def lines(decision: Mapping[str, Any]) -> Iterator[str]:
     drift = decision["drift"]
-    yield f"New rows{' (simulated data)' * decision['simulated']}: {counted(decision['rows'])}."
+    yield f"New rows{' (simulated data)' * decision['simulated']}: {counted(decision['rows']) or 'none'}."
     if moved := drift["features"]:
         most = ", ".join(f"{name} {index:.2f}" for name, index in list(moved.items())[:8])
         yield f"Drift: {len(moved)} features moved. The largest PSI: {most}."
@@ -28,6 +28,8 @@ def lines(decision: Mapping[str, Any]) -> Iterator[str]:
         yield f"On {scores['rows']:,} {rows} rows, current and challenger:"
         for name in HEADLINES:
             yield f"  {name:<20}{percent(scores['current'][name]):>8}{percent(scores['challenger'][name]):>9}"
+    for loss in decision.get("spared", ()):
+        yield f"Too few rows were lost to count against the challenger: {loss}."
     yield f"{OUTCOMES[decision['outcome']].format(**decision)}: {'; '.join(decision['reasons'])}."
 
 
