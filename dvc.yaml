@@ -108,6 +108,7 @@ stages:
       deps:
         - data/encoded/${item.split}
         - ${src}/stages/resample.py
+        - ${src}/formats
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
         - ${src}/resampling
@@ -125,7 +126,9 @@ stages:
         - data/encoded/${item.train_on}
         - ${item.code}
         - ${src}/stages/train.py
+        - ${src}/formats
         - ${src}/data/arrays.py
+        - ${src}/data/encode.py
         - ${src}/detectors
         - ${src}/evaluation/drift.py
         - ${src}/model
@@ -142,6 +145,7 @@ stages:
         - models/${key}
         - ${item.code}
         - ${src}/stages/evaluate.py
+        - ${src}/spreadsheets.py
         - ${src}/formats
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
@@ -173,6 +177,8 @@ stages:
         - data/encoded/${item.train_on}
         - ${item.code}
         - ${src}/stages/repeat.py
+        - ${src}/formats
+        - ${src}/data/parts.py
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
         - ${src}/detectors

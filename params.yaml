@@ -35,7 +35,7 @@ resamples:
   cicids-17-18-spe-acgan: {split: cicids-17-18-strict, sampler: spe-acgan}
 
 experiments:
-  # Boosted trees, and each paper's headline. Settings left out, such as `epochs`, are the fast recipe's.
+  # Boosted trees, and each paper's headline. Settings that are left out are the fast recipe's.
   # `train_on` is the split or a resample of it, and `code` is where the model is defined.
   boosted:
     model: boosted
@@ -44,28 +44,33 @@ experiments:
     code: pipeline/nidsline/detectors
   cbf-ids:
     model: cbf-ids
+    epochs: 6
     loss: focal
     split: nsl-kdd-strict
     train_on: nsl-kdd-strict
     code: pipeline/nidsline/detectors
   adfcnn-bilstm:
     model: adfcnn-bilstm
+    epochs: 8
     loss: eqlv2
     split: nsl-kdd-strict
     train_on: nsl-kdd-smote-enn
     code: pipeline/nidsline/detectors
   hrc:
     model: hrc
+    epochs: 4
     split: awid3-temporal
     train_on: awid3-temporal
     code: pipeline/nidsline/detectors
   two-stage:
     model: two-stage
+    epochs: 15
     split: port-scans
     train_on: port-scans
     code: pipeline/nidsline/detectors
   spe-acgan:
     model: cnn-wdlstm
+    epochs: 6
     split: cicids-17-18-strict
     train_on: cicids-17-18-spe-acgan
     code: pipeline/nidsline/detectors

@@ -46,6 +46,8 @@ class Project:
                 partial.symlink_to(PACKAGE)
         for folder in ("data/validated", "reports/details", "reports/metrics", "reports/repeats"):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
+        if not (placeholder := self.root / "reports/repeats/.keep").exists():  # DVC warns of an empty folder
+            placeholder.touch()
 
     def raw(self, dataset: str) -> Path:
         return self.root / "data/raw" / dataset
