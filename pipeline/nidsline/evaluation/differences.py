@@ -33,12 +33,9 @@ def paired(rows: pl.DataFrame) -> dict[str, Interval]:
 def unpaired(first: pl.DataFrame, second: pl.DataFrame) -> dict[str, Interval]:
     """The same for predictions of different rows, each redrawn on its own."""
     sides = []
-    for direction, rows in (
-        (1, first),
-        (-1, second),
-    ):  # both come from one seed; reversed, they are unrelated
+    for order, rows in ((1, first), (-1, second)):  # the draws share a seed, so one side's are reversed
         kinds = rows.group_by("truth", "label").len().sort(pl.all())
-        draws = redraw(kinds["len"].cast(pl.Int64).to_numpy())[::direction]
+        draws = redraw(kinds["len"].cast(pl.Int64).to_numpy())[::order]
         sides.append(_scores(kinds["truth"], kinds["label"], draws, _classes(kinds["truth"], kinds["label"])))
     return _intervals(*sides)
 

@@ -38,14 +38,8 @@ def run_stages(
             halt()
             raise
     stale: set[str] = set()
-    if (
-        stages.failures or "report" not in stages.names
-    ):  # DVC's report needs every experiment; this one marks gaps
-
-        def report() -> set[str]:
-            return refresh_report(project)
-
-        stale = set() if "report" in stages.failures else tasks.as_task(report)
+    if "report" not in set(stages.names) - stages.blocked():
+        stale = tasks.as_task(refresh_report, project)
     if stages.failures:
         lines = [f"  {name}: {cause}" for name, cause in stages.failures.items()]
         lines += [f"Not run as a result: {', '.join(sorted(stages.blocked()))}."] * bool(stages.blocked())

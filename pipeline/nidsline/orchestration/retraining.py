@@ -12,11 +12,10 @@ from nidsline.retraining.inbox import Arrival, arrivals
 from nidsline.retraining.policy import Policy
 from nidsline.terminal import accounted, say
 
-ACCEPTED, WAITING, QUARANTINED = (
-    ("promoted", "kept"),
-    ("waiting", "reconsidered"),
-    ("quarantined", "rolled back"),
-)
+# A batch's state, by the outcome of the last decision about it.
+ACCEPTED = ("promoted", "kept")
+WAITING = ("waiting", "reconsidered")
+QUARANTINED = ("quarantined", "rolled back")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Where tasks run: in this machine's threads, or on a Dask cluster."""
 
 import os
+import sys
 from typing import Any
 
-from prefect.futures import PrefectFuture
+from prefect.futures import PrefectWrappedFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from nidsline.errors import UserError
@@ -32,15 +33,14 @@ def choose(scheduler: str | None, jobs: int | None) -> tuple[TaskRunner[Any], Ca
         if not client.nthreads():
             say(f"Waiting for a worker to join {scheduler}.")
             client.wait_for_workers(1)
-        # A lambda travels by value, so it runs before the workers import Prefect.
+        # A lambda travels by value, so it runs before the cluster imports Prefect.
         settings = NO_TELEMETRY | {key: value for key, value in os.environ.items() if key == "PREFECT_HOME"}
-        client.run(lambda: os.environ.update(settings | dict(os.environ)))
-    return DaskTaskRunner(address=scheduler), Capacity(
-        jobs or 1 << 16
-    )  # Dask queues what its workers cannot take
+        for run in (client.run, client.run_on_scheduler):
+            run(lambda: os.environ.update(settings | dict(os.environ)))
+    return DaskTaskRunner(address=scheduler), Capacity(jobs or sys.maxsize)  # Dask queues them itself
 
 
-def release(future: PrefectFuture[Any]) -> None:
+def release(future: PrefectWrappedFuture[Any, Any]) -> None:
     """While a result is held, Dask runs its task again if the worker that has it dies."""
-    if hasattr(wrapped := getattr(future, "wrapped_future", None), "release"):
-        wrapped.release()  # type: ignore[union-attr]
+    if hasattr(future.wrapped_future, "release"):
+        future.wrapped_future.release()

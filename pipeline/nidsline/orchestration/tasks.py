@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from prefect import get_run_logger, task
+from prefect import Task, get_run_logger, task
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
@@ -44,19 +44,16 @@ def stage(job: Job) -> None:
         publish(job.name, [{name: scores[name] for name in HEADLINES} | {"simulated": found["simulated"]}])
 
 
-def as_task(work: Callable[[], Result]) -> Result:
+def as_task(work: Callable[..., Result], *arguments: Any) -> Result:
     """Run a step as a task of its own name. It is tried again if the system, not the user, is at fault."""
-
-    def transient(task: Any, run: Any, state: State[Any]) -> bool:
-        return isinstance(state.data, OSError)
-
-    options = {
-        "retries": 1,
-        "retry_condition_fn": transient,
-        "cache_policy": NO_CACHE,
-        "persist_result": False,
-    }
-    return task(name=work.__name__.replace("_", "-"), **options)(lambda: work())()  # type: ignore[call-overload]
+    return Task(
+        lambda: work(*arguments),
+        name=work.__name__.replace("_", "-"),
+        retries=1,
+        retry_condition_fn=lambda task, run, state: isinstance(state.data, OSError),
+        cache_policy=NO_CACHE,
+        persist_result=False,
+    )()
 
 
 def tell_failure(flow: Any, run: Any, state: State[Any]) -> None:
