@@ -29,7 +29,7 @@ def test_twins_are_never_parted_whatever_their_labels(rows, seed):
     part = protocols.stratified(classes, twins, protocols.hold_out(classes, twins, 0.2, seed), 0.1, seed)
     for dealt in (part, protocols.folds(classes, twins, 4, seed)):
         assert all(len(set(dealt[twins == twin])) == 1 for twin in set(twins))
-    assert (part == protocols.TRAIN).any()
+    assert set(classes[part == protocols.TRAIN]) == set(classes)
 
 
 @given(ROWS)
@@ -38,6 +38,15 @@ def test_each_class_gives_its_share_and_stays_in_training(rows):
     held = protocols.hold_out(classes, None, 0.2, 0)
     for size, taken in zip(np.bincount(classes), np.bincount(classes, held), strict=True):
         assert taken == (max(round(0.2 * size), 1) if size >= 3 else 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_twins_with_conflicting_labels_do_not_starve_a_class(seed):
+    """Most benign rows hide in floods of attack rows that look the same."""
+    classes = np.r_[np.zeros(300, int), np.ones(20_000, int)]
+    twins = np.r_[np.zeros(150, int), np.arange(150), np.arange(10_000) % 50, 1000 + np.arange(10_000)]
+    held = protocols.hold_out(classes, twins, 0.2, seed)
+    assert np.bincount(classes, held).tolist() == [60, 4000]
 
 
 def test_a_flood_of_equal_rows_does_not_swamp_the_test_rows():

@@ -21,6 +21,7 @@ TREES = "trees.ubj.gz"  # gzip for its checksum: XGBoost can crash on a truncate
 PROTOTYPES = 256
 PILOT_ROWS, PILOT_ROUNDS = 40_000, 40
 PILOT_GAIN = 0.01  # the share by which ratios must lower the pilot's validation loss
+FEWEST_ROUNDS = 20  # a few surprising validation rows can make an untrained model look best
 ROWS_AT_ONCE = 500_000
 
 Losses = dict[str, list[float]]
@@ -120,7 +121,9 @@ class Boosted(Detector[BoostedSettings]):
         losses = {
             name: [float(loss) for loss in next(iter(metrics.values()))] for name, metrics in curves.items()
         }
-        return booster[: booster.best_iteration + 1] if patience else booster, losses
+        if patience and (late := losses["validation_loss"][FEWEST_ROUNDS - 1 :]):
+            booster = booster[: FEWEST_ROUNDS + int(np.argmin(late))]
+        return booster, losses
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         if not len(x):

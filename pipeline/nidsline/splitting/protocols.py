@@ -5,49 +5,55 @@ import numpy as np
 TRAIN, VALIDATION, TEST = range(3)
 PARTS = ("train", "validation", "test")
 FEWEST_TO_SPLIT = 3
+MIXED = -1
 
 
-def dealing_order(
-    classes: np.ndarray, twins: np.ndarray | None, seed: int
-) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """Each row's group, each group's size, and for each class its groups in a seeded order.
-
-    Rows with equal `twins` form a group, which counts as the rarest class among them.
-    """
-    rarest_first = np.argsort(np.bincount(classes)[classes], kind="stable")
+def _groups(classes: np.ndarray, twins: np.ndarray | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows with equal `twins` form a group. Returns each row's group, numbered in a seeded order, and each
+    group's class, or MIXED if its rows disagree."""
     if twins is None:
         first = group = np.arange(len(classes))
     else:
-        _, at, group = np.unique(twins[rarest_first], return_index=True, return_inverse=True)
-        first = rarest_first[at]
-        group[rarest_first] = group.copy()
-    # By position rather than by hash, which differs between versions of Polars.
+        _, first, group = np.unique(twins, return_index=True, return_inverse=True)
+    # Shuffled from the order of the rows, since that of the hashes differs between versions of Polars.
     shuffled = np.random.default_rng(seed).permutation(np.argsort(first))
-    owner = classes[first[shuffled]]
-    return group, np.bincount(group), [shuffled[owner == c] for c in np.unique(owner)]
+    number = np.empty_like(shuffled)
+    number[shuffled] = np.arange(len(shuffled))
+    group, owner = number[group], classes[first[shuffled]].astype(np.int16)
+    owner[group[classes != owner[group]]] = MIXED
+    return group, owner
 
 
 def hold_out(classes: np.ndarray, twins: np.ndarray | None, share: float, seed: int) -> np.ndarray:
     """A mask of about `share` of each class, which takes twins together or not at all."""
     if share == 0 or len(classes) == 0:
         return np.zeros(len(classes), bool)
-    group, sizes, orders = dealing_order(classes, twins, seed)
-    held = np.zeros(len(sizes), bool)
-    for order in orders:
-        if len(order) >= FEWEST_TO_SPLIT:
-            held[order[_fill(sizes[order], share)]] = True
+    group, owner = _groups(classes, twins, seed)
+    totals, mixed, in_mixed = np.bincount(classes), np.flatnonzero(owner == MIXED), owner[group] == MIXED
+    contents = np.zeros((len(mixed), len(totals)), np.int32)
+    np.add.at(contents, (np.searchsorted(mixed, group[in_mixed]), classes[in_mixed]), 1)
+    distinct = np.bincount(owner[owner != MIXED], minlength=len(totals)) + (contents > 0).sum(axis=0)
+    quota = np.round(share * totals).clip(1, totals - 1) * (distinct >= FEWEST_TO_SPLIT)
+
+    # Mixed groups get their share, as far as every class in them has room. The others then fill each class.
+    held, room, sizes = np.zeros(len(owner), bool), quota.copy(), np.bincount(group)
+    for each, rows in zip(mixed[: round(share * len(mixed))], contents, strict=False):
+        if (rows <= room).all():
+            held[each], room = True, room - rows
+    for c in np.flatnonzero(room):
+        if len(pure := np.flatnonzero(owner == c)):
+            least = sizes[pure].min() if room[c] == quota[c] else 0  # a class is tested if it can be
+            held[pure[_fill(sizes[pure], max(room[c], least))]] = True
     return held[group]
 
 
-def _fill(sizes: np.ndarray, share: float) -> np.ndarray:
-    """The first groups that fill the share, passing over any that would overflow it."""
-    room = max(round(share * sizes.sum()), sizes.min())
+def _fill(sizes: np.ndarray, room: int) -> np.ndarray:
+    """The first groups that fill the room, passing over any that would overflow it."""
     chosen = np.zeros(len(sizes), bool)
     while (fitting := ~chosen & (sizes <= room)).any():
         taken = fitting & (np.cumsum(sizes * fitting) <= room)
         chosen |= taken
         room -= sizes[taken].sum()
-    chosen[-1] &= not chosen.all()
     return chosen
 
 
@@ -74,9 +80,9 @@ def temporal(times: np.ndarray, test_size: float, validation_size: float) -> np.
 
 def folds(classes: np.ndarray, twins: np.ndarray | None, count: int, seed: int) -> np.ndarray:
     """Each row's fold, stratified, with twins in one fold."""
-    group, sizes, orders = dealing_order(classes, twins, seed)
-    fold = np.zeros(len(sizes), np.int64)
-    for turn, order in enumerate(orders):
+    group, owner = _groups(classes, twins, seed)
+    sizes, fold = np.bincount(group), np.zeros(len(owner), np.int64)
+    for turn, order in enumerate(np.flatnonzero(owner == c) for c in np.unique(owner)):
         middles = np.cumsum(sizes[order]) - sizes[order] / 2
         fold[order] = (middles * count // sizes[order].sum() + turn) % count
     return fold[group]
