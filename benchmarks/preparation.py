@@ -20,6 +20,14 @@ for name in features:
     table[name] = pd.to_numeric(table[name], errors="coerce")
 """
 PANDAS = CLEAN + "table.to_parquet('clean.parquet')"
+# The least that Polars can do: no line numbers, labels, checks or checksums.
+POLARS = """
+import sys, polars as pl
+names = pl.read_csv(sys.argv[1], n_rows=0, encoding="utf8-lossy").columns
+schema = dict.fromkeys(names, pl.Float32) | {names[-1]: pl.String}
+rows = pl.scan_csv(sys.argv[1], schema=schema, encoding="utf8-lossy")
+rows.sink_parquet("clean.parquet", compression="lz4", statistics=False)
+"""
 SCIKIT_LEARN = (
     CLEAN
     + """
@@ -66,6 +74,7 @@ def peer(root: Path, rows: int = 2_800_000) -> None:
     print(f"{rows:,} {'real rows, repeated' if real else 'simulated rows'}")
     ours = stages(root, "clean cic", "validate cic", "split cic", "encode cic", best_of=2)
     for name, script, costs in (
+        ("bare Polars", POLARS, [ours["clean cic"]]),
         ("pandas", PANDAS, [ours["clean cic"]]),
         ("scikit-learn", SCIKIT_LEARN, ours.values()),
     ):

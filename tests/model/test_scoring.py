@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+import signal
 import subprocess
 
 import numpy as np
@@ -121,14 +122,24 @@ def test_each_kind_of_output_has_the_same_rows_and_formulas_stay_text(home, tabl
     assert "is one of the files to score" in run(*command, "--output", tmp_path / "in.csv", ok=False).stderr
 
 
-def test_standard_input_is_scored_as_it_arrives(home, table):
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+
+
+def test_standard_input_is_scored_as_it_arrives_until_ctrl_c(home, table):
     header, *lines = table[:3].write_csv().splitlines(keepends=True)
     command = ["nids", "score", str(home / "model"), "-", "--to", "jsonl"]
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment()
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=environment(),
+        preexec_fn=heed_ctrl_c,
     ) as nids:
         nids.stdin.write(header)
         for number, line in enumerate(lines, 2):
             print(line, end="", file=nids.stdin, flush=True)
             assert json.loads(nids.stdout.readline())["line"] == number
-    assert nids.returncode == 0
+        nids.send_signal(signal.SIGINT)
+        assert nids.wait(60) == 130

@@ -48,4 +48,4 @@ def add(
     stages = papers.add(project, name, table, dataset, recipe, settings)
     old = {f"evaluate@{key}" for key in before.experiments} | {f"repeat@{key}" for key in before.repeats}
     print_table(("stage", ""), [(stage, "was there" if stage in old else "added") for stage in stages])
-    print("\nRun them with: dvc repro")
+    print("\nRun them with `dvc repro`, or side by side with `nids run`.")

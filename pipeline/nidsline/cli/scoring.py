@@ -1,5 +1,6 @@
 """Commands that put a model to work."""
 
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -35,6 +36,7 @@ def score(
     from nidsline.project.models import load_model
     from nidsline.reading.sources import find
 
+    signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume a wait for input
     sources = [source for path in files for source in find(path)]
     scorer = Scorer(load_model(model), sources, explain)
     frames = (frame.filter("alert") for frame in scorer) if alerts_only else scorer
