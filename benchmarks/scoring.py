@@ -20,14 +20,13 @@ import numpy as np, pandas as pd, xgboost
 from sklearn import compose, impute, pipeline, preprocessing
 
 names = sys.argv[2].split()
-fitted, classes = json.load(open("models/trees/encoder.json")), json.load(open("models/trees/model.json"))["classes"]
+fitted = json.load(open("models/trees/encoder.json"))
+classes = json.load(open("models/trees/model.json"))["classes"]
 numbers, categories = [number["name"] for number in fitted["numbers"]], fitted["categories"]
 log = preprocessing.FunctionTransformer(lambda x: np.sign(x) * np.log1p(np.abs(x)))
-encoder = compose.make_column_transformer(
-    (pipeline.make_pipeline(impute.SimpleImputer(strategy="median"), log, preprocessing.StandardScaler()), numbers),
-    (preprocessing.OneHotEncoder(categories=list(categories.values()), handle_unknown="ignore"), list(categories)),
-    sparse_threshold=0,
-)
+scale = pipeline.make_pipeline(impute.SimpleImputer(strategy="median"), log, preprocessing.StandardScaler())
+one_hot = preprocessing.OneHotEncoder(categories=list(categories.values()), handle_unknown="ignore")
+encoder = compose.make_column_transformer((scale, numbers), (one_hot, list(categories)), sparse_threshold=0)
 table = pd.read_csv(sys.argv[1], names=names)
 for name in categories:
     table[name] = table[name].str.lower()
@@ -35,7 +34,8 @@ x = encoder.fit(table[:1000]).transform(table)  # a token fit, in place of loadi
 trees = xgboost.Booster(model_file=bytearray(gzip.open("models/trees/trees.ubj.gz").read()))
 chances = trees.inplace_predict(x)
 label = np.array(classes)[chances.argmax(axis=1)]
-pd.DataFrame({"line": table.index + 1, "label": label, "attack_score": 1 - chances[:, 0]}).to_csv("peer.csv", index=False)
+scores = pd.DataFrame({"line": table.index + 1, "label": label, "attack_score": 1 - chances[:, 0]})
+scores.to_csv("peer.csv", index=False)
 """
 
 with TemporaryDirectory() as scratch:

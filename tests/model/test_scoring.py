@@ -122,6 +122,11 @@ def test_each_kind_of_output_has_the_same_rows_and_formulas_stay_text(home, tabl
     assert "is one of the files to score" in run(*command, "--output", tmp_path / "in.csv", ok=False).stderr
 
 
+def test_a_pipe_given_by_name_loses_no_record(home, table):
+    scored = run("nids", "score", home / "model", "/dev/stdin", input=table.write_csv())
+    assert pl.read_csv(io.StringIO(scored.stdout))["line"].to_list() == list(range(2, 1002))
+
+
 def heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
 

@@ -59,7 +59,7 @@ class Scorer:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         hints = Hints(expected=self.model.format)
-        files = [source for source in self.sources if not source.is_standard_input]
+        files = [source for source in self.sources if not source.is_pipe]
         identifiers = [name for table in tables(files, hints, []) for name in self._check(table)]
         schema, capture = None, None
         for table in tables(self.sources, hints, self.passed_over):

@@ -101,8 +101,8 @@ def add(
 
 def _named(paths: Sequence[Path]) -> list[Source]:
     """Named by as little of their paths as tells them apart. A file that is given twice counts once."""
-    if Path("-") in paths:
-        raise UserError("A dataset cannot come from standard input. Save it to a file first.")
+    if any(path == Path("-") or path.is_fifo() for path in paths):
+        raise UserError("A dataset cannot come from a pipe. Save it to a file first.")
     paths = [Path(os.path.normpath(path.absolute())) for path in paths]
     several = len({path for path in paths if path.is_dir()}) > 1
     for depth in range(max(len(path.parts) for path in paths)):

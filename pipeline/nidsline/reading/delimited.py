@@ -55,6 +55,7 @@ class Parser:
                 block,
                 has_header=False,
                 schema=self.schema,
+                encoding="utf8-lossy",
                 separator=self.layout.separator,
                 decimal_comma=self.layout.decimal_comma,
                 null_values=list(self.layout.format.unset) or None,

@@ -30,8 +30,9 @@ class Source:
     limit: int | None = None  # on its size once decompressed
 
     @property
-    def is_standard_input(self) -> bool:
-        return self.path is None and self.content is None
+    def is_pipe(self) -> bool:
+        """Whether it can be read only once, as standard input can."""
+        return self.content is None and not (self.path and self.path.is_file())
 
     @property
     def file(self) -> str:

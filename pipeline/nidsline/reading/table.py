@@ -51,7 +51,7 @@ class Table:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         frames = (self._finish(frame) for frame in self._frames if len(frame))
         with damage_named(self.name):
-            yield from frames if self.source.is_standard_input else ahead(frames)
+            yield from frames if self.source.is_pipe else ahead(frames)
 
     def require(self, wanted: Format, names: Sequence[str]) -> None:
         """Refuse the file unless it can give these features of `wanted`."""
@@ -59,7 +59,7 @@ class Table:
         features.check(self.name, have, self.format, wanted, names)
 
     def _text(self, stream: io.BufferedReader, hints: Hints) -> tuple[Layout, Iterator[pl.DataFrame]]:
-        live = self.source.is_standard_input and isinstance(stream.raw, io.FileIO)
+        live = self.source.is_pipe and isinstance(stream.raw, io.FileIO)
         rest = self._limited(blocks(self.name, stream, live))
         head = next(rest, b"").removeprefix(b"\xef\xbb\xbf")
         if head.lstrip().startswith(b"{"):
