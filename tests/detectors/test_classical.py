@@ -21,13 +21,13 @@ def test_an_unexpected_type_is_not_loaded(detector, tmp_path):
         detector("random-forest").load(tmp_path)
 
 
-def test_boosting_stops_early_and_keeps_its_best_round(detector, traffic):
+def test_boosting_stops_early_and_keeps_its_best_round_from_the_twentieth_on(detector, traffic):
     train = traffic(240)
     contrary = Examples(train.x, (train.y + 1) % 3)
-    stopped, one_round = detector("boosted", patience=3), detector("boosted", rounds=1)
-    assert len(stopped.fit(train, contrary).history) == 4
-    one_round.fit(train, traffic(0))
-    np.testing.assert_array_equal(stopped.predict_proba(train.x), one_round.predict_proba(train.x))
+    stopped, fewest = detector("boosted", rounds=99, patience=25), detector("boosted", rounds=20)
+    assert len(stopped.fit(train, contrary).history) == 26
+    fewest.fit(train, traffic(0))
+    np.testing.assert_array_equal(stopped.predict_proba(train.x), fewest.predict_proba(train.x))
 
 
 @pytest.mark.parametrize(("balance", "expected"), [(0, 0.1), (0.5, 0.25), (1, 0.5)])

@@ -52,7 +52,9 @@ class BoostedSettings(ModelSettings):
     learning_rate: Share = 0.2
     column_share: Share = 0.5  # of the features, drawn for each tree
     balance: NonNegative = 0.75  # a class weighs (largest class / its size) ** balance
-    patience: Count | None = 30  # rounds without a better validation loss before stopping
+    patience: Annotated[int, Field(ge=20)] | None = (
+        30  # rounds without a better validation loss before stopping
+    )
     ratio_features: Annotated[int, Field(ge=0, le=32)] = 8  # the ratios of this many numbers are tried
     # Under a false-alarm budget, the odds of an attack grow by (distance from benign rows) ** novelty.
     novelty: NonNegative = 1.0
