@@ -25,6 +25,7 @@ def test_a_worked_example():
         0.5,
         0.8,
     )
+    assert found["strongest_features"] == {}  # two training rows cannot tell
     assert found["small_classes"] == {"U2R": 0, "Benign": 3, "DoS": 2}
     assert found["false_alarms_per_million"] == pytest.approx(1e6 / 3)
 

@@ -40,12 +40,7 @@ def separation(column: pl.Series, is_attack: np.ndarray) -> float:
 
     The rule is the commoner side in each of the column's values or bins; for numbers, also one threshold.
     """
-    half = np.random.default_rng(0).random(len(column)) < 0.5
-    if (
-        min(side[fold].sum() for side in (is_attack, ~is_attack) for fold in (half, ~half))
-        < FEWEST_A_SIDE / 4
-    ):
-        return 0.5
+    half = np.where(is_attack, is_attack.cumsum(), (~is_attack).cumsum()) % 2 == 0  # half of each side
     rules = [(_bins(column), False)]
     rules += [(column.rank("dense").fill_null(0).to_numpy(), True)] * column.dtype.is_numeric()
     return max(_cross_fitted(bins, is_attack, half, ordered) for bins, ordered in rules)
@@ -67,7 +62,11 @@ def _cross_fitted(bins: np.ndarray, is_attack: np.ndarray, half: np.ndarray, ord
 
 
 def separations(rows: pl.DataFrame, features: Sequence[str]) -> dict[str, float]:
-    """Highest first, for rows from `sample`."""
+    """Highest first, for rows from `sample`. Empty if either side has too few rows to tell."""
+    is_attack = rows["is attack"].to_numpy() if len(rows) else np.zeros(0, bool)
+    if min(is_attack.sum(), (~is_attack).sum()) < FEWEST_A_SIDE:
+        return {}
+    rows = rows.sort("the lot")
     found = {name: separation(rows[name], rows["is attack"].to_numpy()) for name in features if name in rows}
     return dict(sorted(found.items(), key=lambda item: -item[1]))
 

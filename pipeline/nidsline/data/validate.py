@@ -30,7 +30,7 @@ RULES = (
         "empty",
         0,
         "The dataset has labelled rows",
-        "there are no labelled rows{reason}. Name the label column with --label",
+        "there are no labelled rows{reason}. Add the files again with --label, --label-all or --label-table",
     ),
     Rule(
         "absent",

@@ -74,6 +74,7 @@ def _leaks(facts: dict[str, Any]) -> tuple[str, str, bool]:
     listed = ", ".join(f"{name} {percent(score)}" for name, score in shown)
     opening = "These give the label away" if leaking else "No feature gives the label away. The strongest"
     text = f"{opening}, each by its balanced accuracy alone at attack against benign: {listed}."
+    text = text if shown else "There are too few attack or benign training rows to tell."
     text += f" Identifiers are used as features: {', '.join(identifiers)}." * bool(identifiers)
     return "Single features", text, bool(leaking or identifiers)
 
