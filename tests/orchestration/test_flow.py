@@ -28,7 +28,7 @@ def add_stages(project, stages):
 
 
 def test_a_flow_gives_what_dvc_repro_gave(trained, trained_once, server):
-    forget(trained, "split", "encode")
+    forget(trained, "split", "encode", "report")  # which an equal training time would leave fresh
     done = trained.nids("run")
     assert trained.json(METRICS) == trained_once.json(METRICS)
     trained.dvc("status", "--quiet")
