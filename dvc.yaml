@@ -113,7 +113,7 @@ stages:
         - ${src}/data/encode.py
         - ${src}/resampling
         - ${src}/networks/acgan.py
-        - ${src}/training/device.py
+        - ${src}/training
       outs: ["data/encoded/${key}"]
 
   train:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from nidsline.detectors.network import RESUMED
 from nidsline.errors import UserError
 from nidsline.training.checkpoint import State
 
@@ -48,7 +49,9 @@ def test_a_resumed_fit_equals_an_unbroken_one(model, killed_after, detector, tra
     monkeypatch.setattr(State, "save", save_then_die)
     with pytest.raises(KeyboardInterrupt):
         detector(model, epochs=3).fit(rows, rows, tmp_path)
-    assert resumed.fit(rows, rows, tmp_path) == expected
+    run = resumed.fit(rows, rows, tmp_path)
+    assert run.history == expected.history
+    assert run.notes == [*expected.notes, RESUMED]
     np.testing.assert_array_equal(resumed.predict_proba(rows.x), unbroken.predict_proba(rows.x))
     assert len(saves) == (7 if model == "two-stage" else 3)  # no epoch ran twice
     assert not list(tmp_path.iterdir())

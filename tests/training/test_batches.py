@@ -13,9 +13,13 @@ def counting(rows):
     return np.arange(rows, dtype=np.float32)[:, None]
 
 
+def taken(data, size, shuffle=False):
+    return [data.take(positions) for positions in data.dealt(size, shuffle)]
+
+
 @pytest.mark.parametrize(("rows", "sizes"), [(0, []), (1, [1]), (8, [4, 4]), (9, [4, 5]), (10, [4, 4, 2])])
 def test_an_epoch_has_each_row_once_and_no_lone_last_row(rows, sizes):
-    batches = list(Rows(counting(rows), np.arange(rows), CPU).in_batches(4, shuffle=True))
+    batches = taken(Rows(counting(rows), np.arange(rows), CPU), 4, shuffle=True)
     assert [len(y) for _, y in batches] == sizes
     assert sorted(label for _, y in batches for label in y.tolist()) == list(range(rows))
     assert all(x[:, 0].tolist() == y.tolist() for x, y in batches)
@@ -23,7 +27,7 @@ def test_an_epoch_has_each_row_once_and_no_lone_last_row(rows, sizes):
 
 def test_rows_keep_to_the_subset_and_to_known_classes():
     rows = Rows(counting(4), np.array([0, -1, 1, 1]), CPU, only=np.array([1, 2, 3]), extra=-counting(4))
-    ((x, y),) = rows.in_batches(8)
+    ((x, y),) = taken(rows, 8)
     assert (x.tolist(), y.tolist()) == ([[2, -2], [3, -3]], [1, 1])
 
 
@@ -32,7 +36,7 @@ def test_a_memory_map_is_not_copied(tmp_path):
     x = np.load(tmp_path / "x.npy", mmap_mode="r")
     tracemalloc.start()
     rows = Rows(x, None, CPU)
-    next(rows.in_batches(32))
+    rows.take(next(rows.dealt(32)))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < x.nbytes / 10
@@ -40,7 +44,7 @@ def test_a_memory_map_is_not_copied(tmp_path):
 
 def test_windows_never_cross_a_capture():
     windows = Windows(counting(17), -counting(17), (0, 6, 10), CPU, look_back=3, horizon=2)
-    ((past, future),) = windows.in_batches(99)
+    ((past, future),) = taken(windows, 99)
     spans = torch.cat([past, -future], dim=1)[:, :, 0].tolist()
     assert spans == [list(range(first, first + 5)) for first in (0, 1, 10, 11, 12)]
 

@@ -185,6 +185,7 @@ def _attack_detector(settings: HrcSettings, task: Task) -> Detector:
             learning_rate=1e-2,
             patience=None,  # a stream's validation rows often hold a single kind of attack
             precision="float32",
+            cuda_graph=settings.cuda_graph,
         ),
         task,
     )

@@ -17,9 +17,11 @@ from nidsline.training.batches import Rows
 from nidsline.training.checkpoint import History, discard_checkpoints
 from nidsline.training.device import choose_device
 from nidsline.training.inference import predict
+from nidsline.training.placement import place
 from nidsline.training.weights import load_weights, save_weights
 
 WEIGHTS = "weights.safetensors"
+RESUMED = "An earlier attempt left a checkpoint, so the training time may cover only the last part."
 
 Trained = TypeVar("Trained", bound=TrainingSettings)
 Classifying = TypeVar("Classifying", bound=NetworkSettings)
@@ -47,9 +49,10 @@ class TorchDetector(Detector[Trained]):
         device = choose_device(self.settings.device)
         torch.manual_seed(self.settings.seed)
         self.network = self.build()
+        resumed = bool(checkpoints and any(checkpoints.glob("*.checkpoint")))
         history = self.learn(train, validation, device, checkpoints)
         discard_checkpoints(checkpoints)
-        return Run(device.type, history, self.notes())
+        return Run(device.type, history, self.notes() + [RESUMED] * resumed)
 
     def save(self, folder: Path) -> None:
         save_weights(self.network, folder / WEIGHTS)
@@ -58,7 +61,7 @@ class TorchDetector(Detector[Trained]):
         self.network = self.build()
         load_weights(self.network, folder / WEIGHTS)
         # `cuda` says where to train. The model must still score on a machine without a GPU.
-        loop.place(self.network, choose_device("cpu" if self.settings.device == "cpu" else "auto"))
+        place(self.network, choose_device("cpu" if self.settings.device == "cpu" else "auto"))
 
     def plan(self) -> loop.Plan:
         settings = self.settings
@@ -72,6 +75,7 @@ class TorchDetector(Detector[Trained]):
             clip=settings.clip,
             patience=settings.patience,
             bfloat16=settings.precision == "auto",
+            cuda_graph=settings.cuda_graph,
             seed=settings.seed,
             identity=f"{settings!r}{self.task}",
         )

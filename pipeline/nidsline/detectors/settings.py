@@ -81,6 +81,7 @@ class TrainingSettings(ModelSettings):
     clip: Positive | None = 1.0  # the largest gradient norm
     patience: Count | None = 5  # epochs without a better validation loss; None keeps the last weights
     precision: Precision = "auto"  # auto is bfloat16 where the processor has it
+    cuda_graph: bool = False  # on a GPU, record the training step once and replay it
 
 
 class NetworkSettings(TrainingSettings):

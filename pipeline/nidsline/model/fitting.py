@@ -73,15 +73,16 @@ def fit(
         )
     units = tuple(number.spread for number in data.encoder.numbers if data.encoder.scaling == "log")
     detector = detectors.create(settings, Task(tuple(data.encoder.outputs), classes, data.format.name, units))
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     run = detector.fit(data.train, data.validation, checkpoints)
-    seconds = round(time.perf_counter() - start, 2)
+    seconds, cpu_seconds = round(time.perf_counter() - start, 2), round(time.process_time() - cpu_start, 2)
     threshold = None if budget is None else _threshold(detector, data.validation, budget)
     model = Model(
         name, data.format, data.encoder, detector, Reference.fit(data.real.x, data.real.y), threshold
     )
     return model, {
         "train_seconds": seconds,
+        "train_cpu_seconds": cpu_seconds,
         "train_rows": len(data.train.y),
         "epochs": len(run.history),
         **asdict(run),

@@ -75,5 +75,11 @@ class WeightDroppedLstm(nn.Module):
         self.weight_drop = weight_drop
 
     def forward(self, steps: Tensor) -> Tensor:
-        dropped = functional.dropout(self.lstm.get_parameter("weight_hh_l0"), self.weight_drop, self.training)
-        return torch.func.functional_call(self.lstm, {"weight_hh_l0": dropped}, steps)[0]
+        from_input, recurrent, *biases = self.lstm.parameters()
+        dropped = functional.dropout(recurrent, self.weight_drop, self.training)
+        # The function, not the layer: given another matrix, the layer would move all its weights on a GPU.
+        rest = steps.new_zeros(1, len(steps), self.lstm.hidden_size)
+        weights = [from_input, dropped, *biases]
+        return torch.lstm(
+            steps, (rest, rest), weights, True, 1, 0.0, self.training, bidirectional=False, batch_first=True
+        )[0]

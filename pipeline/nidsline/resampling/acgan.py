@@ -9,8 +9,8 @@ from imblearn.over_sampling.base import BaseOverSampler
 from sklearn.utils._param_validation import Interval
 
 from nidsline.errors import UserError
-from nidsline.networks.acgan import Game
 from nidsline.resampling.draws import Seed, at_most, generator
+from nidsline.resampling.game import Game
 from nidsline.resampling.memory import require_memory
 from nidsline.resampling.onehot import Blocks, choose_categories
 from nidsline.resampling.progress import counted
@@ -30,6 +30,7 @@ class ACGAN(BaseOverSampler):
         improved: `False` is the original ACGAN, which makes poor flow records.
         steps: Training steps. `None` takes one per ten rows, from 400 to 4,000.
         device: "auto", "cpu" or "cuda".
+        cuda_graph: On a GPU, record the training step once and replay it.
     """
 
     _parameter_constraints: ClassVar[dict] = {
@@ -38,6 +39,7 @@ class ACGAN(BaseOverSampler):
         "improved": ["boolean"],
         "steps": [Interval(Integral, 1, None, closed="left"), None],
         "device": [str],
+        "cuda_graph": ["boolean"],
     }
 
     def __init__(
@@ -48,6 +50,7 @@ class ACGAN(BaseOverSampler):
         improved: bool = True,
         steps: int | None = None,
         device: str = "auto",
+        cuda_graph: bool = False,
         random_state: Seed = None,
     ) -> None:
         super().__init__(sampling_strategy=sampling_strategy)
@@ -55,6 +58,7 @@ class ACGAN(BaseOverSampler):
         self.improved = improved
         self.steps = steps
         self.device = device
+        self.cuda_graph = cuda_graph
         self.random_state = random_state
 
     def _check_X_y(self, X: Any, y: Any, accept_sparse: Any = False) -> Any:
@@ -88,9 +92,8 @@ class ACGAN(BaseOverSampler):
         with torch.random.fork_rng(range(torch.cuda.device_count()) if device.type == "cuda" else []):
             torch.manual_seed(rng.integers(2**31))
             tensors = [torch.from_numpy(scale.encode(rows)).to(device) for rows in real]
-            game = Game(tensors, self.blocks, self.improved, steps)
-            for _ in counted("ACGAN steps", steps):
-                game.step()
+            game = Game(tensors, self.blocks, self.improved)
+            game.play(counted("ACGAN steps", steps), steps, self.cuda_graph and device.type == "cuda")
             for start in range(0, len(wanted), GENERATE_ROWS):
                 with torch.no_grad():
                     labels = torch.from_numpy(wanted[start : start + GENERATE_ROWS]).to(device)

@@ -89,6 +89,7 @@ def _acgan(x: np.ndarray, y: np.ndarray, grow: dict[int, int], settings: Samplin
         improved=settings.gan == "improved",
         steps=settings.gan_steps,
         device=settings.device,
+        cuda_graph=settings.cuda_graph,
         random_state=settings.seed,
     )
     return acgan.synthesise(x, y, grow)

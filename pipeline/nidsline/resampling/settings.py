@@ -40,6 +40,8 @@ class Sampling(BaseModel):
     """Training steps. Unset, they follow the number of training rows."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the GAN trains."""
+    cuda_graph: bool = False
+    """On a GPU, record the GAN's step once and replay it."""
 
     @model_validator(mode="after")
     def _sizes_rise(self) -> Self:

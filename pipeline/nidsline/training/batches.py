@@ -1,7 +1,7 @@
 """Training data that stays where it is, and is indexed one batch at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +16,8 @@ class Batches(ABC):
         self.positions = positions
         self.arrays = arrays
         self.device = device
+        needed = sum(array.nbytes for array in arrays)
+        self.on_gpu = device.type == "cuda" and needed < torch.cuda.mem_get_info(device)[0] // 2
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -24,13 +26,21 @@ class Batches(ABC):
     def take(self, positions: Tensor) -> tuple[Tensor, Tensor]:
         """The inputs and targets at these positions, on the device."""
 
-    def in_batches(self, size: int, shuffle: bool = False) -> Iterator[tuple[Tensor, Tensor]]:
+    def dealt(self, size: int, shuffle: bool = False) -> Iterator[Tensor]:
+        """The positions of each batch, on the device."""
         positions = torch.from_numpy(self.positions)
         if shuffle:
             positions = positions[torch.randperm(len(self))]
         positions = positions.to(self.device)
         for first, last in pairwise(self.edges(size)):
-            yield self.take(positions[first:last])
+            yield positions[first:last]
+
+    def reader(self, array: np.ndarray) -> Callable[[Tensor], Tensor]:
+        """Gives rows by position: from a copy on the GPU if all fits there, or else from the memory map."""
+        if self.on_gpu:
+            return torch.tensor(array, device=self.device).__getitem__
+        values = np.asarray(array)
+        return lambda positions: torch.from_numpy(values[positions.cpu().numpy()]).to(self.device)
 
     def edges(self, size: int) -> list[int]:
         """Where batches start and end. A last single row joins the batch before: batch norm needs two."""
@@ -52,15 +62,15 @@ class Rows(Batches):
         if y is not None:
             positions = positions[y[positions] >= 0]
         super().__init__(positions, [array for array in (x, y, extra) if array is not None], device)
-        self._x = _Resident(x, device)
-        self._y = None if y is None else _Resident(y, device)
-        self._extra = None if extra is None else _Resident(extra, device)
+        self._x = self.reader(x)
+        self._y = None if y is None else self.reader(y)
+        self._extra = None if extra is None else self.reader(extra)
 
     def take(self, positions: Tensor) -> tuple[Tensor, Tensor]:
-        x = self._x[positions].float()
+        x = self._x(positions).float()
         if self._extra is not None:
-            x = torch.cat([x, self._extra[positions]], dim=1)
-        return x, x if self._y is None else self._y[positions].long()
+            x = torch.cat([x, self._extra(positions)], dim=1)
+        return x, x if self._y is None else self._y(positions).long()
 
 
 class Windows(Batches):
@@ -88,23 +98,10 @@ class Windows(Batches):
         if limit is not None and len(origins) > limit:
             origins = origins[np.linspace(0, len(origins) - 1, limit).astype(np.int64)]
         super().__init__(origins, [past, future], device)
-        self._past, self._future = _Resident(past, device), _Resident(future, device)
+        self._past, self._future = self.reader(past), self.reader(future)
         self._behind = torch.arange(-look_back, 0, device=device)
         self._ahead = torch.arange(horizon, device=device)
 
     def take(self, positions: Tensor) -> tuple[Tensor, Tensor]:
         origins = positions[:, None]
-        return self._past[origins + self._behind], self._future[origins + self._ahead]
-
-
-class _Resident:
-    """An array kept on the GPU if it fits there. Otherwise it is read in place, as a memory map can be."""
-
-    def __init__(self, array: np.ndarray, device: torch.device) -> None:
-        fits = device.type == "cuda" and array.nbytes < torch.cuda.mem_get_info(device)[0] // 2
-        self._values = torch.tensor(array, device=device) if fits else np.asarray(array)
-
-    def __getitem__(self, positions: Tensor) -> Tensor:
-        if isinstance(self._values, Tensor):
-            return self._values[positions]
-        return torch.from_numpy(self._values[positions.cpu().numpy()]).to(positions.device)
+        return self._past(origins + self._behind), self._future(origins + self._ahead)

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from nidsline.training.adam import Adam
 from nidsline.training.weights import snapshot
 
 History = list[dict[str, float]]
@@ -25,14 +25,14 @@ class State:
 
     network: nn.Module
     loss: nn.Module
-    optimiser: torch.optim.Optimizer
+    optimiser: Adam
     history: History = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict)  # the weights with the lowest validation loss
 
     def save(self, path: Path) -> None:
         """Write the whole file or none of it."""
         groups = {"network": self.network.state_dict(), "loss": self.loss.state_dict(), "best": self.best}
-        groups |= {str(index): moments for index, moments in self.optimiser.state_dict()["state"].items()}
+        groups["optimiser"] = self.optimiser.state()
         tensors = {f"{group}/{name}": value for group in groups for name, value in groups[group].items()}
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{path.name}.partial")
@@ -56,17 +56,8 @@ class State:
         self.network.load_state_dict(groups.pop("network"))
         self.loss.load_state_dict(groups.pop("loss", {}))
         self.best = groups.pop("best", {})
-        parameters = self.optimiser.param_groups[0]["params"]
-        moments = {int(index): _laid_out_like(parameters[int(index)], groups[index]) for index in groups}
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
-
-
-def _laid_out_like(parameter: Tensor, moments: dict[str, Tensor]) -> dict[str, Tensor]:
-    # Fused Adam walks a parameter and its moments in memory order, so channels-last must match.
-    return {
-        name: torch.empty_like(parameter).copy_(value) if value.shape == parameter.shape else value
-        for name, value in moments.items()
-    }
+        for name, tensor in self.optimiser.state().items():
+            tensor.copy_(groups["optimiser"][name])
 
 
 def checkpoint_path(folder: Path, settings: str, arrays: Iterable[np.ndarray]) -> Path:

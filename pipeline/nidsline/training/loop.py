@@ -1,17 +1,21 @@
 """The training loop of every network: classifiers, autoencoders and forecasters."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from nidsline.errors import UserError
+from nidsline.training.adam import Adam
 from nidsline.training.batches import Batches
 from nidsline.training.checkpoint import History, State, checkpoint_path
 from nidsline.training.device import autocast
+from nidsline.training.graphs import Replayed
+from nidsline.training.placement import place
 from nidsline.training.progress import Progress
 from nidsline.training.weights import snapshot
 
@@ -32,6 +36,7 @@ class Plan:
     clip: float | None = None
     patience: int | None = None  # None runs every epoch and keeps the last weights
     bfloat16: bool = False
+    cuda_graph: bool = False
     seed: int = 0
     identity: str = ""  # whatever else tells this run's checkpoint from another's
 
@@ -56,10 +61,7 @@ def train(
     """Fit `network` in place, on the device of the data, and return each epoch's losses."""
     place(network, training.device)
     loss.to(training.device)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), plan.learning_rate, weight_decay=plan.weight_decay, fused=True
-    )
-    state = State(network, loss, optimiser)
+    state = State(network, loss, Adam(network.parameters(), plan.weight_decay, plan.clip))
     path = None
     if checkpoints is not None:
         arrays = [array for data in (training, validation) for array in (data.positions, *data.arrays)]
@@ -68,9 +70,10 @@ def train(
 
     steps = len(training.edges(plan.batch_size)) - 1
     progress = Progress(plan.name, plan.epochs, steps, len(state.history))
+    learn = _learner(state, training, plan, steps, progress)
     while not _finished(state.history, plan):
         epoch = len(state.history) + 1
-        losses = {"train_loss": _learn(state, training, plan, epoch, steps, progress)}
+        losses = {"train_loss": learn(epoch)}
         if len(validation):
             losses["validation_loss"] = _validate(state, validation, plan)
         if not all(map(math.isfinite, losses.values())):
@@ -88,36 +91,35 @@ def train(
     return state.history
 
 
-def place(network: nn.Module, device: torch.device) -> None:
-    """Move a network to a device, in the layout that its convolutions are fastest in."""
-    if device.type == "cuda":
-        torch.backends.cudnn.deterministic = True
-    network.to(device)
-    for layer in network.modules():
-        if isinstance(layer, nn.Conv2d):
-            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
-
-
-def _learn(state: State, data: Batches, plan: Plan, epoch: int, steps: int, progress: Progress) -> float:
-    torch.manual_seed(int(np.random.SeedSequence([plan.seed, epoch]).generate_state(1)[0]))
-    state.network.train()
-    state.loss.train()
-    parameters = list(state.network.parameters())
+def _learner(
+    state: State, data: Batches, plan: Plan, steps: int, progress: Progress
+) -> Callable[[int], float]:
+    """A function that trains the epoch of a given number, and returns its mean loss."""
     total = torch.zeros((), dtype=torch.float64, device=data.device)  # read once, so no step waits for a GPU
-    batches = data.in_batches(plan.batch_size, shuffle=True)
-    for step, (inputs, targets) in enumerate(batches, start=(epoch - 1) * steps):
-        with autocast(data.device, plan.bfloat16):
+    precision = autocast(data.device, plan.bfloat16)
+
+    def step(positions: Tensor) -> None:
+        inputs, targets = data.take(positions)
+        with precision:
             outputs = state.network(inputs)
         loss = state.loss(outputs.float(), targets)
-        state.optimiser.zero_grad()
-        loss.backward()
-        if plan.clip is not None:
-            nn.utils.clip_grad_norm_(parameters, plan.clip, foreach=True)
-        state.optimiser.param_groups[0]["lr"] = plan.rate(step, plan.epochs * steps)
-        state.optimiser.step()
-        total += loss.detach() * len(inputs)
-        progress.step(epoch)
-    return total.item() / len(data)
+        state.optimiser.descend(loss)
+        total.add_(loss.detach(), alpha=len(positions))
+
+    advance = Replayed(step) if plan.cuda_graph and data.on_gpu else step
+
+    def learn(epoch: int) -> float:
+        torch.manual_seed(int(np.random.SeedSequence([plan.seed, epoch]).generate_state(1)[0]))
+        state.network.train()
+        state.loss.train()
+        total.zero_()
+        for done, positions in enumerate(data.dealt(plan.batch_size, shuffle=True), (epoch - 1) * steps):
+            state.optimiser.rate.fill_(plan.rate(done, plan.epochs * steps))
+            advance(positions)
+            progress.step(epoch)
+        return total.item() / len(data)
+
+    return learn
 
 
 @torch.no_grad()
@@ -125,10 +127,9 @@ def _validate(state: State, data: Batches, plan: Plan) -> float:
     state.network.eval()
     state.loss.eval()
     total = torch.zeros((), dtype=torch.float64, device=data.device)
-    for inputs, targets in data.in_batches(VALIDATION_BATCH):
-        with autocast(data.device, plan.bfloat16):
-            outputs = state.network(inputs)
-        total += state.loss(outputs.float(), targets) * len(inputs)
+    with autocast(data.device, plan.bfloat16):  # around the loop, so that the weights are converted once
+        for inputs, targets in map(data.take, data.dealt(VALIDATION_BATCH)):
+            total += state.loss(state.network(inputs).float(), targets) * len(inputs)
     return total.item() / len(data)
 
 

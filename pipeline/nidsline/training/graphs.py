@@ -1,0 +1,45 @@
+"""A training step as a CUDA graph: one launch instead of hundreds, which is what small networks wait for."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+WARM_UP_STEPS = 3  # libraries choose kernels and allocate workspaces on first use, which no graph may hold
+
+
+class Replayed:
+    """Calls `step`, by replaying a graph whenever its argument has the shape of the first.
+
+    The step may not wait for the GPU, and whatever differs between calls must be in tensors that stay put.
+    """
+
+    def __init__(self, step: Callable[[Tensor], None]) -> None:
+        self._step = step
+        self._argument: Tensor | None = None
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._warm_steps = 0
+
+    def __call__(self, argument: Tensor) -> None:
+        if self._argument is None:
+            self._argument = torch.empty_like(argument)
+        if argument.shape != self._argument.shape:
+            self._step(argument)
+        elif self._warm_steps < WARM_UP_STEPS:
+            self._warm_up(argument)
+        else:
+            self._argument.copy_(argument)
+            if self._graph is None:
+                self._graph = torch.cuda.CUDAGraph()
+                with torch.cuda.graph(self._graph):  # records the kernels, and runs none
+                    self._step(self._argument)
+            self._graph.replay()
+
+    def _warm_up(self, argument: Tensor) -> None:
+        """A real step, on a side stream as capture will be."""
+        main, side = torch.cuda.current_stream(), torch.cuda.Stream()
+        side.wait_stream(main)
+        with torch.cuda.stream(side):
+            self._step(argument)
+        main.wait_stream(side)
+        self._warm_steps += 1
