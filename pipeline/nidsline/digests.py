@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from nidsline.parallel import mapped
+
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
@@ -15,9 +17,8 @@ def digests(path: Path) -> dict[str, str]:
     if not path.is_dir():
         return {path.name: file_digest(path)}
     files = {file.relative_to(path): file for file in path.rglob("*") if file.is_file()}
-    return {
-        name.as_posix(): file_digest(files[name]) for name in sorted(files) if "__pycache__" not in name.parts
-    }
+    names = [name for name in sorted(files) if "__pycache__" not in name.parts]
+    return dict(zip(map(Path.as_posix, names), mapped(file_digest, (files[n] for n in names)), strict=True))
 
 
 def combined(named: Mapping[str, str]) -> str:

@@ -9,7 +9,15 @@ from nidsline.project.folder import PACKAGE, load_yaml
 
 STAGES = load_yaml((SHIPPED / "dvc.yaml").read_text())["stages"]
 # They keep the books and check settings. Listing them would clean every dataset again after any such edit.
-BOOKKEEPING = ("project/", "accounting.py", "digests.py", "errors.py", "files.py", "terminal.py")
+BOOKKEEPING = (
+    "project/",
+    "accounting.py",
+    "digests.py",
+    "errors.py",
+    "files.py",
+    "parallel.py",
+    "terminal.py",
+)
 
 
 def imported(path):

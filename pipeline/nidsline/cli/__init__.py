@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from nidsline import process
 from nidsline.cli import audit, data, experiments, flows, history, papers, project, scoring
 from nidsline.errors import UserError
 from nidsline.terminal import say
@@ -20,6 +21,7 @@ for commands in (project, data, experiments, papers, scoring, audit, history, fl
 
 
 def main() -> None:
+    process.tune()
     try:
         app()
     except UserError as error:

@@ -1,6 +1,6 @@
 """Features to a float32 matrix: median fill, scaling and one-hot, all fitted on training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -9,9 +9,12 @@ import numpy as np
 import polars as pl
 
 from nidsline.errors import UserError
+from nidsline.parallel import mapped
 
 MAX_CATEGORIES = 200
 FARTHEST = 1e4  # a value far outside the training range stays finite in every layer
+INFINITY = np.float32("inf")
+CACHED_VALUES = 1 << 16  # several passes over this many cost little more than one
 
 
 @dataclass(frozen=True)
@@ -37,20 +40,20 @@ class Encoder:
     def fit(
         cls, train: pl.LazyFrame, features: Sequence[str], scaling: str, keep_constants: bool = False
     ) -> Self:
-        """Reads one column at a time, so `train` need not fit in memory.
+        """Reads a few columns at a time, so `train` need not fit in memory.
 
         Constants are worth keeping when all the rows are benign: any other value is then a novelty.
         """
-        numbers, categories = [], {}
-        for name in features:
+
+        def fit_column(name: str) -> Number | list[str] | None:
             column = train.select(name).collect(engine="in-memory").to_series()
             if column.dtype == pl.String:
-                counts = column.rename("value").fill_null("").value_counts()
-                common = counts.sort("count", "value", descending=[True, False])["value"][:MAX_CATEGORIES]
-                if len(common) > 1 or keep_constants:
-                    categories[name] = sorted(common)
-            elif number := _fit_number(name, column.to_numpy(), scaling, keep_constants):
-                numbers.append(number)
+                return _fit_category(column, keep_constants)
+            return _fit_number(name, column.to_numpy(writable=True), scaling, keep_constants)
+
+        fitted = dict(zip(features, mapped(fit_column, features), strict=True))
+        numbers = [each for each in fitted.values() if isinstance(each, Number)]
+        categories = {name: each for name, each in fitted.items() if isinstance(each, list)}
         if not numbers and not categories:
             raise UserError(
                 "Every feature is constant in the training rows, so there is nothing to learn from."
@@ -76,14 +79,14 @@ class Encoder:
         x = np.zeros((len(frame), len(self.outputs)), np.float32)
         if self.numbers:
             names, *fitted = zip(*(vars(number).values() for number in self.numbers), strict=True)
-            medians, offsets, spreads = np.array(fitted, np.float32)
-            values = frame.select(names).to_numpy(order="c", writable=True).astype(np.float32, copy=False)
-            np.copyto(values, medians, where=~np.isfinite(values))
-            values = _warp(values, self.scaling)
-            with np.errstate(over="ignore"):
-                values -= offsets
-                values /= spreads
-            np.clip(values, -FARTHEST, FARTHEST, out=x[:, : len(names)])
+            medians, offsets, spreads = np.array(fitted, np.float32)[:, :, None]
+            columns = frame.select(names).to_numpy(order="fortran").T
+            for rows in _slices(len(frame), CACHED_VALUES // len(names)):
+                values = _warp(_filled(columns[:, rows].astype(np.float32), medians), self.scaling)
+                with np.errstate(over="ignore"):
+                    values -= offsets
+                    values /= spreads
+                x[rows, : len(names)] = values.clip(-FARTHEST, FARTHEST, out=values).T
         for (start, _), (name, known) in zip(self.blocks, self.categories.items(), strict=True):
             codes = frame[name].fill_null("").cast(pl.Enum(known), strict=False).to_physical()
             x[
@@ -101,6 +104,15 @@ class Encoder:
         )
 
 
+def _slices(length: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, length, size))
+
+
+def _filled(values: np.ndarray, medians: np.ndarray | np.float32) -> np.ndarray:
+    known = np.isfinite(values)
+    return values if known.all() else np.where(known, values, medians)
+
+
 def _warp(values: np.ndarray, scaling: str) -> np.ndarray:
     if scaling != "log":
         return values
@@ -108,16 +120,26 @@ def _warp(values: np.ndarray, scaling: str) -> np.ndarray:
     return np.copysign(np.log1p(warped, out=warped), values, out=warped)
 
 
+def _fit_category(column: pl.Series, keep_constant: bool) -> list[str] | None:
+    counts = column.rename("value").fill_null("").value_counts()
+    common = counts.sort("count", "value", descending=[True, False])["value"][:MAX_CATEGORIES]
+    return sorted(common) if len(common) > 1 or keep_constant else None
+
+
 def _fit_number(name: str, values: np.ndarray, scaling: str, keep_constant: bool) -> Number | None:
-    known = np.isfinite(values)
-    if not known.any():
+    """Sorts `values`. A flow's features repeat so much that the distinct ones are then quick to sum."""
+    values.sort()
+    finite = values[values.searchsorted(-INFINITY, "right") : values.searchsorted(INFINITY)]
+    if not len(finite):
         return None
-    finite = values[known]
-    median = np.float32(np.median(finite, overwrite_input=True))
-    filled = _warp(np.where(known, values, median), scaling)
-    low, high = float(filled.min()), float(filled.max())
+    median = np.float32(finite[(len(finite) - 1) // 2 : len(finite) // 2 + 1].mean(dtype=np.float64))
+    firsts = np.flatnonzero(np.r_[True, finite[1:] != finite[:-1]])
+    distinct = _warp(np.r_[finite[firsts], median], scaling).astype(np.float64)
+    shares = np.diff(np.r_[firsts, len(finite), len(values)]) / len(values)  # the median stands for the rest
+    low, high = float(distinct.min()), float(distinct.max())
     if scaling == "log":
-        offset, spread = float(filled.mean(dtype=np.float64)), float(filled.std(dtype=np.float64))
+        offset = float((shares * distinct).sum())
+        spread = float(np.sqrt((shares * (distinct - offset) ** 2).sum()))
     else:
         offset, spread = low, min(high - low, float(np.finfo(np.float32).max))
     if low < high and np.float32(spread) > 0:

@@ -7,6 +7,8 @@ from typing import Self
 
 import polars as pl
 
+from nidsline.parallel import ahead
+
 PART_ROWS = 80_000
 
 
@@ -50,13 +52,16 @@ def paths(folder: Path) -> list[Path]:
 def read(folder: Path, columns: Iterable[str] | None = None) -> Iterator[pl.DataFrame]:
     """Each part in turn. A column that is asked for but absent is null text."""
     wanted = None if columns is None else list(dict.fromkeys(columns))
-    for path in paths(folder):
-        part = pl.scan_parquet(path, glob=False)
-        if wanted is not None:
-            schema = part.collect_schema()
-            part = part.with_columns(pl.lit(None, pl.String).alias(n) for n in wanted if n not in schema)
-            part = part.select(wanted)
-        yield part.collect(engine="in-memory")
+    return ahead(_part(path, wanted) for path in paths(folder))
+
+
+def _part(path: Path, wanted: list[str] | None) -> pl.DataFrame:
+    part = pl.scan_parquet(path, glob=False)
+    if wanted is not None:
+        schema = part.collect_schema()
+        part = part.with_columns(pl.lit(None, pl.String).alias(n) for n in wanted if n not in schema)
+        part = part.select(wanted)
+    return part.collect(engine="in-memory")
 
 
 def scan(folder: Path) -> pl.LazyFrame:

@@ -4,7 +4,9 @@ Great Expectations has no Polars engine, and is hundreds of times slower on the 
 """
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +88,11 @@ RULES = (
 def validate(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
     """Judge the cleaned rows in `folder`. `failures` in the result is empty if they pass."""
     format = formats.restore(summary)
-    counts = profile(folder / "rows", format)
+    with ThreadPoolExecutor(1) as pool:
+        counting = pool.submit(profile, folder / "rows", format)
+        os.environ["GX_ANALYTICS_ENABLED"] = "false"
+        import_module("great_expectations")  # takes as long as counting millions of rows
+        counts = counting.result()
     facts = _dataset_facts(summary) + _file_facts(summary, counts) + _column_facts(format, counts)
     checks, failures = [], []
     for rule, broken in zip(RULES, _judge(format, facts), strict=True):
@@ -156,7 +162,6 @@ def _column_facts(format: Format, counts: pl.DataFrame) -> list[dict[str, Any]]:
 
 def _judge(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
     """For each rule, the facts that break it."""
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
     import great_expectations as gx
     import pandas as pd
     from great_expectations.data_context.types.base import ProgressBarsConfig

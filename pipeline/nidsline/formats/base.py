@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple, Self
 
 import polars as pl
@@ -14,6 +14,7 @@ BENIGN = "Benign"
 MISSING = ("", "?", "-", "na", "n/a", "#n/a", "null", "none")  # in a column of numbers
 
 
+@lru_cache(1 << 12)
 def key(spelling: str) -> str:
     """What is left of a name once case, spacing and punctuation are ignored."""
     return re.sub(r"[\W_]", "", spelling.casefold())

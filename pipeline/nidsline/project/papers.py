@@ -52,7 +52,9 @@ def add(
         plans = {name: experiments.plan_of(params, name) for name in params.experiments}
         for run in runs:
             own = {key: value for key, value in changes.items() if key in _known(run) | unknown}
-            plan = _plan(source, run, _provide(params, document, source, run.dataset, names), recipe, own)
+            plan = plan_of_run(
+                source, run, _provide(params, document, source, run.dataset, names), recipe, own
+            )
             name = next((n for n, other in plans.items() if other == plan and other.recipe == recipe), None)
             if name is None:
                 marks = [run.variant, "paper" * (recipe == "paper"), changes.get("protocol")]
@@ -74,7 +76,7 @@ def placements(params: Params, formats: Mapping[str, str]) -> Iterator[Placement
                     continue
                 if _identify(params, paper, plan.dataset, formats.get(plan.dataset, "")) != run.dataset:
                     continue
-                cell = _plan(paper, run, plan.dataset, plan.recipe, {})
+                cell = plan_of_run(paper, run, plan.dataset, plan.recipe, {})
                 split = _departures(plan.splitting, cell.splitting)
                 rest = _departures(plan.sampling, cell.sampling) | _departures(plan.model, cell.model)
                 if paper.defining.isdisjoint(split | rest):
@@ -94,7 +96,7 @@ def _known(run: Run) -> set[str]:
     return {"sampler"}.union(*(kind.model_fields for kind in kinds))
 
 
-def _plan(paper: Paper, run: Run, dataset: str, recipe: str, changes: Settings) -> Plan:
+def plan_of_run(paper: Paper, run: Run, dataset: str, recipe: str, changes: Settings) -> Plan:
     settings = (paper.datasets[run.dataset].recipe if recipe == "paper" else {}) | run.settings
     known = _known(run)  # a baseline lacks most of the headline's settings
     settings = {key: value for key, value in settings.items() if key in known}

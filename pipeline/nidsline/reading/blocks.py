@@ -3,8 +3,6 @@
 import io
 import select
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from nidsline.errors import UserError
 
@@ -12,8 +10,6 @@ FIRST_BLOCK = 1 << 20  # enough to recognise the file by
 BLOCK = 16 << 20
 MAX_LINE = 4 << 20
 MAX_LINES_IN_A_RECORD = 100
-
-Item = TypeVar("Item")
 
 
 def blocks(name: str, stream: io.BufferedReader, live: bool) -> Iterator[bytes]:
@@ -54,12 +50,3 @@ def middle(block: bytes) -> int:
         start, at = at, block.find(b"\n", at, -1) + 1
         quotes += block.count(b'"', start, at)
     return first
-
-
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Make the next item in another thread while this one is in use."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item

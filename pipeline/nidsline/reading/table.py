@@ -12,8 +12,9 @@ import polars as pl
 from nidsline.errors import UserError
 from nidsline.formats import Format, features
 from nidsline.formats.base import BENIGN, MISSING, Column
+from nidsline.parallel import ahead
 from nidsline.reading import delimited, jsonlines, rules
-from nidsline.reading.blocks import ahead, blocks
+from nidsline.reading.blocks import blocks
 from nidsline.reading.hints import Hints
 from nidsline.reading.labels import Labeller
 from nidsline.reading.layout import Layout, Unrecognised

@@ -3,6 +3,7 @@ from nidsline.accounting import Rows
 from nidsline.data import arrays, parts
 from nidsline.data.encode import Encoder
 from nidsline.files import write_json
+from nidsline.parallel import mapped
 from nidsline.project import lineage
 from nidsline.project.folder import Project
 
@@ -19,7 +20,7 @@ def run(project: Project, name: str) -> None:
         rows = Rows()
         for part in ("train", "validation"):
             index = parts.scan(source / part).select("file", "line", "label").collect(engine="in-memory")
-            x = map(encoder.transform, parts.read(source / part))
+            x = mapped(encoder.transform, parts.read(source / part))
             y, starts = (
                 arrays.class_indices(index["label"], classes),
                 arrays.capture_starts(index["file"], format),

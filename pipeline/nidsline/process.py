@@ -1,0 +1,39 @@
+"""Settings for the `nids` process. A program that imports nidsline keeps its own."""
+
+import atexit
+import ctypes
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+_tuned = False
+
+
+def tune() -> None:
+    global _tuned
+    _tuned = True
+    # glibc and Polars hand large arrays back to the system at once, so each batch would fault in its pages.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
+    # Searching the libraries' objects for cycles is a quarter of their import, and most of the exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
+@contextmanager
+def hidden(module: str) -> Iterator[None]:
+    """Keep the imports in the block from loading a slow module that they can do without."""
+    if not _tuned or module in sys.modules:
+        yield
+        return
+    sys.modules[module] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[module]
