@@ -2,7 +2,7 @@ PYTHON ?= python3
 # A relative path, so that the project's own may have spaces.
 IN_VENV = PATH=".venv/bin:$$PATH"
 
-.PHONY: run install test lint
+.PHONY: run install test lint bench results
 
 run: install
 	@git rev-parse --git-dir >/dev/null 2>&1 || git init --quiet
@@ -24,3 +24,14 @@ lint: install
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+
+bench: install .peers/installed
+	@.venv/bin/python benchmarks/suite.py $(PARTS)
+
+.peers/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+results: install
+	@.venv/bin/python -m study "$(NIDSLINE_DATA)"

@@ -1,40 +1,113 @@
 """Timing whole commands, with their peak memory."""
 
+import gzip
 import os
 import subprocess
 import time
+from collections.abc import Callable, Iterable
+from itertools import cycle, islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from nidsline.project.folder import Project
 from nidsline.project.versioning import environment
 
+HERE = Path(__file__).resolve().parent
+PEER_PYTHON = HERE.parent / ".peers/bin/python"
+
 
 class Cost(NamedTuple):
     seconds: float
     gigabytes: float
+    output: str = ""
 
     def __str__(self) -> str:
-        return f"{self.seconds:7.2f} s {self.gigabytes:5.2f} GB"
+        return f"{self.seconds:,.{2 if self.seconds < 3 else 1}f} s" + f", {self.gigabytes:.2f} GB" * bool(
+            self.gigabytes
+        )
 
 
-def measure(*command: object, cwd: Path | None = None, best_of: int = 1) -> Cost:
-    costs = []
-    for _ in range(best_of):
+class Row(NamedTuple):
+    """A line of the table. `goal` is a speed or, without a peer, the most seconds."""
+
+    work: str
+    input: str
+    ours: Cost
+    theirs: Cost | None = None
+    goal: float | None = None
+    remark: str = ""
+    holds: bool = True  # whatever else the row must meet
+
+    @property
+    def met(self) -> bool:
+        if self.goal is None:
+            return self.holds
+        quick = (
+            self.theirs.seconds >= self.goal * self.ours.seconds
+            if self.theirs
+            else self.ours.seconds <= self.goal
+        )
+        return quick and self.holds
+
+    def __str__(self) -> str:
+        speed = f"{self.theirs.seconds / self.ours.seconds:.2f}×" if self.theirs else ""
+        goal = f"{self.goal:g}{'×' if self.theirs else ' s'}" if self.goal else ""
+        cells = (
+            self.work,
+            self.input,
+            self.ours,
+            self.theirs or "",
+            speed,
+            goal + " **missed**" * (not self.met),
+        )
+        return f"| {' | '.join(map(str, (*cells, self.remark)))} |"
+
+
+def measure(*command: object, cwd: Path | None = None) -> Cost:
+    with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen(
-            list(map(str, command)),
-            cwd=cwd,
-            env=environment(),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
+            list(map(str, command)), cwd=cwd, env=environment(), stdout=output, stderr=errors
         )
-        errors = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"{command} failed:\n{errors}")
-        costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9))
-    return min(costs)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        output.seek(0), errors.seek(0)
+        if process.returncode:
+            raise SystemExit(f"{command} failed:\n{errors.read()}")
+        return Cost(seconds, usage.ru_maxrss * 1024 / 1e9, output.read())
+
+
+def in_turns(*runs: Callable[[], Cost], turns: int = 2) -> list[Cost]:
+    """The best of each. They alternate, so that a slow spell of the machine falls on all."""
+    return [min(costs) for costs in zip(*([run() for run in runs] for _ in range(turns)), strict=True)]
+
+
+def total(costs: Iterable[Cost]) -> Cost:
+    seconds, gigabytes, _ = zip(*costs, strict=True)
+    return Cost(sum(seconds), max(gigabytes))
+
+
+def stages(root: Path, *names: str) -> Cost:
+    """What `dvc repro` runs, without its hashing and caching."""
+    return total([measure("nids", "stage", *name.split(), cwd=root) for name in names])
+
+
+def peer(script: str, *arguments: object, cwd: Path) -> Cost:
+    return measure(PEER_PYTHON, HERE / "peers" / script, *arguments, cwd=cwd)
+
+
+def real_data() -> Path:
+    return Path(os.environ["NIDSLINE_DATA"]).resolve()
+
+
+def write_repeated(source: Path, rows: int, path: Path, header: bool) -> None:
+    """A file of this many rows, from those of a gzipped one."""
+    lines = gzip.decompress(source.read_bytes()).splitlines(keepends=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines(lines[:header])
+        file.writelines(islice(cycle(lines[header:]), rows))
 
 
 def new_project(root: Path, **sections: dict) -> Project:

@@ -12,7 +12,7 @@ from nidsline.networks.layers import Grid, Head, Shape, StepConv, StepPool
 class GoogLeNet(nn.Sequential):
     """A stem and three Inception v1 blocks. It ends flat: in a grid of features, position is meaning."""
 
-    def __init__(self, grid: Shape, classes: int) -> None:
+    def __init__(self, grid: Shape, classes: int, dropout: float = 0.4) -> None:
         cells = math.prod(math.ceil(side / 4) for side in grid)
         super().__init__(
             Grid(grid),
@@ -23,7 +23,7 @@ class GoogLeNet(nn.Sequential):
             nn.MaxPool2d(2, ceil_mode=True),
             Inception(128, 128),
             nn.Flatten(),
-            nn.Dropout(0.4),
+            nn.Dropout(dropout),
             Head(cells * 128, classes),
         )
 

@@ -14,7 +14,7 @@ from nidsline.report.results import Dataset, Experiment, Json, Repeat, Results
 
 def run(project: Project, name: str = "", stale: Collection[str] = ()) -> None:
     """Report on what has finished. `stale` names the stages that are out of date."""
-    files = site.render(_results(project, stale))
+    files = site.render(results(project, stale))
     with finished(project.report) as index, finished_folder(project.report.with_name("pages")) as pages:
         index.write_text(files.pop(site.INDEX), encoding="utf-8")
         for path, text in files.items():
@@ -23,7 +23,7 @@ def run(project: Project, name: str = "", stale: Collection[str] = ()) -> None:
             file.write_text(text, encoding="utf-8", newline="")
 
 
-def _results(project: Project, stale: Collection[str]) -> Results:
+def results(project: Project, stale: Collection[str] = ()) -> Results:
     params = project.params()
     datasets = {name: _dataset(project, name, stale) for name in params.datasets | params.merges}
     repeats = [
