@@ -38,7 +38,7 @@ from nidsline.training.device import choose_device
 from nidsline.training.inference import predict
 from nidsline.training.weights import load_weights, save_weights
 
-CPU, CLASSES, NSL_KDD_ROWS, GOAL = torch.device("cpu"), 5, 106_932, 3
+CPU, CLASSES, NSL_KDD_ROWS = torch.device("cpu"), 5, 106_932
 # Gaps from the CPU. Scoring's is a share of the outputs, of which bfloat16 keeps three digits. Training's is
 # a share of all that the CPU's training changed, so a step that does nothing has a gap of 1.
 TOLERANCES = {"scoring": 0.03, "training": 0.5}
@@ -157,6 +157,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=[*NETWORKS, "acgan"])
     parser.add_argument("--device", default="cuda", help="cpu tries the script itself")
     parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--goal", type=float, default=3, help="the least speed on a GPU")
     options = parser.parse_args()
     device, failures = choose_device(options.device), []
     print(f"{torch.cuda.get_device_name() if device.type == 'cuda' else 'CPU'}, torch {torch.__version__}")
@@ -177,7 +178,9 @@ def main() -> None:
             for (what, most), found in zip(TOLERANCES.items(), worst, strict=True)
             if not found <= most
         ]
-        failures += [f"{name} is under {GOAL}x."] * (device.type == "cuda" and max(ours) < GOAL * theirs)
+        failures += [f"{name} is under {options.goal}x."] * (
+            device.type == "cuda" and max(ours) < options.goal * theirs
+        )
     sys.exit("\n".join(failures) or 0)
 
 

@@ -15,6 +15,14 @@ class TooWide(nn.Linear):
     def __init__(self, features, classes):
         super().__init__(features, classes + 1)
 
+class Mixing(nn.GRU):
+    def forward(self, x):
+        return super().forward(x)[0]
+
+class Typo(nn.Linear):
+    def forward(self, x):
+        return self.absent(x)
+
 def function(features, classes):
     return Net(features, classes)
 """
@@ -48,6 +56,8 @@ def test_it_trains_saves_and_loads_with_its_options(detector, traffic, tmp_path)
         ("mine:Absent", {}, "defines no"),
         ("mine:TooWide", {}, r"returned \(3, 4\)"),
         ("mine:Net", {"depth": 2}, "depth"),
+        ("mine:Mixing", {}, "when the rows around it change"),
+        ("mine:Typo", {}, "absent.* at mine.py:19"),
         ("broken:Net", {}, "SyntaxError"),
     ],
 )

@@ -56,3 +56,9 @@ def test_drift_names_the_features_that_moved():
     reference = Reference.fit(before, np.zeros(2000, int))
     assert reference.drifted(after, "abc") == {}
     assert set(reference.drifted(after + np.float32([0, 1, -1]), "abc")) == {"b", "c"}
+
+
+def test_the_macro_f1_interval_counts_a_missed_class_of_one_row():
+    matrix = np.array([[99, 1, 0], [1, 99, 0], [1, 0, 0]])
+    low, high = intervals(matrix, "abc")["macro_f1"]
+    assert low < metrics.overall(matrix)["macro_f1"] < high <= 2 / 3

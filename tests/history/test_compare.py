@@ -85,3 +85,22 @@ def test_a_label_stays_text_in_a_table(label):
     tokens = MarkdownIt().enable("table").parse(f"| {code(label)} | next |\n|---|---|")
     cell = next(token for token in tokens if token.type == "inline")
     assert [(child.type, child.content) for child in cell.children] == [("code_inline", label)]
+
+
+def test_scores_with_seeds_on_both_sides_are_means_also_by_class(history):
+    found = json.loads(history.nids("compare", "HEAD~1", "HEAD~1", "--json").stdout)["comparisons"][0]
+    scores, repeat = (
+        {each["name"]: each for each in found["scores"]},
+        history.json("reports/repeats/trees-2-seeds.json"),
+    )
+    assert scores["macro_f1"]["first"] == pytest.approx(repeat["mean"]["macro_f1"])
+    assert scores["macro_f1"]["first"] != repeat["runs"]["1"]["macro_f1"]
+    assert scores["classes.DoS.f1"]["over_seeds"]
+
+
+def test_scores_that_are_out_of_date_are_called_stale(trained):
+    trained.commit()
+    assert "Stale" not in trained.nids("compare", "trees").stderr
+    assert "Replacing trees" in trained.nids("train", "trees", "--dataset", "kdd", "--no-run").stderr
+    for command in ("compare", "audit"):
+        assert "Stale: trees" in trained.nids(command, "trees").stderr

@@ -1,6 +1,7 @@
 """What the report says, read from its pages and exports."""
 
 import re
+import shlex
 import shutil
 
 import polars as pl
@@ -14,6 +15,7 @@ from nidsline.report import readings
 from nidsline.report.results import Experiment
 from nidsline.stages import report
 from report.running import HOSTILE, exported, page
+from support import run
 
 BASELINES = "papers/cbf-ids/baselines-nsl-kdd-{}.csv"
 RANDOM, STRICT, SIMULATED = map(BASELINES.format, (1, 2, "3-simulated"))
@@ -161,4 +163,38 @@ def test_a_table_says_when_a_model_from_outside_the_paper_beats_it(reported):
     with reported.edit() as document:
         experiments.remove(document, "svm")
     report.run(reported)
-    assert "On the same test rows, trees (boosted + smote)" in exported(reported, STRICT)["KNN"]["About"]
+    assert "On the same test rows, boosted + smote has" in exported(reported, STRICT)["KNN"]["About"]
+
+
+def test_the_first_table_has_each_set_of_test_rows_and_rankings_are_named_by_split(reported_once):
+    best = pl.read_csv(reported_once.root / "reports/pages/overview/best.csv")
+    assert best["Of"].sum() == 6
+    assert best["Data"].to_list() == ["mine", "mine", "mine", "nsl-kdd (simulated)"]
+    assert list(exported(reported_once, "overview/ranking-mine-strict.csv")) == list(
+        ranking(reported_once, "svm")
+    )
+    assert (
+        "under the strict protocol" in exported(reported_once, "overview/repeats.csv")["svm-2-folds"]["Data"]
+    )
+
+
+def test_the_command_beside_a_table_adds_just_what_it_lacks(reported):
+    commands = re.findall("<code>(nids paper add.*)</code>", page(reported, "pages/papers/cbf-ids.html"))
+    before = reported.params()
+    run(*shlex.split(next(each for each in commands if "random" in each)), cwd=reported.root)
+    after = reported.params()
+    added = [each for name, each in after.experiments.items() if name not in before.experiments]
+    assert sorted(each.settings.model for each in added) == ["bilstm", "cnn3", "dnn", "knn"]
+    assert {each.split for each in added} == {before.experiments["svm-random"].split}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_every_latex_export_compiles_and_fits_the_line(reported_once, tmp_path):
+    tables = [file.read_text(encoding="utf-8") for file in reported_once.root.glob("reports/pages/**/*.tex")]
+    opening = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "all.tex").write_text(
+        "\\clearpage\n".join([opening, *tables, r"\end{document}"]), encoding="utf-8"
+    )
+    log = run("pdflatex", "-halt-on-error", "all.tex", cwd=tmp_path, errors="replace").stdout
+    assert [width for width in map(float, re.findall(r"Overfull .hbox .([\d.]+)", log)) if width > 30] == []
+    assert "multiply defined" not in log

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nidsline.cli.experiments import warn_if_stale
 from nidsline.cli.tables import print_table
 from nidsline.terminal import percent, printable
 
@@ -25,6 +26,7 @@ def audit(
 
     project = Project.find()
     found = audits.recorded(project, experiment)
+    warn_if_stale(project, [experiment])
     if shortcuts:
         found["shortcuts"] = audits.try_shortcuts(project, experiment)
     if as_json:

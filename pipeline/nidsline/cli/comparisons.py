@@ -53,7 +53,7 @@ def _values(*values: Any) -> Iterator[str]:
 
 def _cells(score: "Score") -> list[str]:
     shown = (
-        percent(value) + ("" if deviation is None else f" ± {100 * deviation:.2f}")
+        percent(value) + (f" ± {100 * deviation:.2f}" if deviation is not None and score.over_seeds else "")
         for value, deviation in zip((score.first, score.second), score.deviations, strict=True)
     )
     change = "" if score.first is None or score.second is None else _points([score.second - score.first])
@@ -67,10 +67,12 @@ def _points(shares: Sequence[float] | None) -> str:
 
 def _seeds(comparison: "Comparison", sides: Sequence[str]) -> str:
     single = [code(side) for side, count in zip(sides, comparison.seeds, strict=True) if count < 2]
-    counts = " and ".join(str(count) for count in comparison.seeds if count > 1)
-    spread = f"± is the standard deviation over {counts} seeds. " * bool(counts)
-    unknown = f"Seed noise is unknown: there is one seed for {' and '.join(single)}. Run `nids repeat`."
-    return (spread + unknown * bool(single)).strip()
+    if single:
+        return f"Seed noise is unknown: there is one seed for {' and '.join(single)}. Run `nids repeat`."
+    return (
+        "A score with ± is the mean and standard deviation over {} and {} seeds. ".format(*comparison.seeds)
+        + "The interval over rows is that of the first seed's models."
+    )
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -73,7 +73,14 @@ def train(
         [dataset] = merges
     plan = experiments.plan(dataset, format, recipe or "fast", settings, base)
     if not (project.root / (code := code_of(plan.model))).exists():
-        raise UserError(f"The model {plan.model.model} needs the file {code} in the project folder.")
+        hint = " Name the module without .py." * code.endswith("/py.py")
+        raise UserError(f"The model {plan.model.model} needs the file {code} in the project folder.{hint}")
+    replaces = not base and experiment in project.params().experiments
+    if replaces and (old := experiments.plan_of(project.params(), experiment)) != plan:
+        say(
+            f"Replacing {experiment}, which was {old.model.model} on {old.dataset}, with all its settings. "
+            "To amend an experiment instead, leave out --dataset."
+        )
     with undone_on_failure(project):
         with project.edit() as document:
             document["merges"].update(merges)
@@ -135,9 +142,16 @@ def remove(experiment: str) -> None:
     from nidsline.project.folder import Project
 
     project = Project.find()
-    project.params().experiment(experiment)
+    (before := project.params()).experiment(experiment)
     with project.edit() as document:
         experiments.remove(document, experiment)
+    after = vars(project.params())
+    gone = (
+        f"{section}.{name}"
+        for section, names in vars(before).items()
+        for name in names.keys() - after[section]
+    )
+    print(f"Removed from params.yaml: {', '.join(gone)}.")
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
@@ -173,6 +187,17 @@ def reproduce(project: "Project", target: str) -> set[str]:
     return refresh_report(project)
 
 
+def warn_if_stale(project: "Project", names: Collection[str]) -> None:
+    from nidsline.project.versioning import stale_stages
+
+    stages = stale_stages(project) if names else set()
+    if stale := sorted(name for name in names if f"evaluate@{name}" in stages):
+        say(
+            f"Stale: {', '.join(stale)}. The settings, data or code have changed since these scores. "
+            "Run `dvc repro` or, after a git checkout, `dvc checkout`."
+        )
+
+
 def print_results(project: "Project", names: Iterable[str], stale: Collection[str] = ()) -> None:
     from nidsline.files import read_json
 
@@ -183,6 +208,8 @@ def print_results(project: "Project", names: Iterable[str], stale: Collection[st
         found = read_json(project.metrics(name)) if project.metrics(name).exists() else {}
         data = split.dataset + " (simulated)" * found.get("simulated", False)
         state = "not run" if not found else "stale" * (f"evaluate@{name}" in stale)
+        if found and found["detection_rate"] is None:  # Benign alone is no average
+            found["macro_f1"] = None
         scores = (percent(found[key]) if found else "" for key in SCORES.values())
         rows.append((name, experiment.settings.model, data, split.protocol, *scores, state))
     print_table(("experiment", "model", "data", "protocol", *SCORES, ""), rows, SCORES)

@@ -8,6 +8,7 @@ import typer
 
 from nidsline.cli.chains import print_chain
 from nidsline.cli.comparisons import code, markdown
+from nidsline.cli.experiments import warn_if_stale
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
 from nidsline.terminal import say
@@ -49,6 +50,7 @@ def compare(
     with snapshot(project, old) as before, snapshot(project, new) as after:
         pairs, alone = _pairs((before, after), (first or second, second or first), sides)
         found = [comparing.compare(before, one, after, other) for one, other in pairs]
+    warn_if_stale(project, {pair[at] for pair in pairs for at, commit in enumerate((old, new)) if not commit})
     known = list(dict.fromkeys([*HEADLINES, *(each.name for one in found for each in one.scores)]))
     if unknown := [name for name in score or () if name not in known]:
         raise UserError(f"There is no score '{unknown[0]}'. {suggestion(unknown[0], known)}")
@@ -70,7 +72,7 @@ def compare(
 def _side(project: "Project", given: str) -> tuple[str | None, str]:
     """The commit, if it names one, and the experiment."""
     from nidsline.project.settings import suggestion
-    from nidsline.project.snapshots import commit_of
+    from nidsline.project.snapshots import branches, commit_of
 
     if given in (experiments := project.params().experiments):
         return None, given
@@ -79,9 +81,8 @@ def _side(project: "Project", given: str) -> tuple[str | None, str]:
         return commit, experiment
     if revision == "HEAD":
         raise UserError("There is no commit to compare with yet. Make one, or name two experiments.")
-    raise UserError(
-        f"'{revision}' is neither a commit nor an experiment. {suggestion(revision, experiments)}"
-    )
+    known = [*branches(project), *experiments]
+    raise UserError(f"'{revision}' is neither a commit nor an experiment. {suggestion(revision, known)}")
 
 
 def _pairs(

@@ -3,14 +3,19 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
+from traceback import extract_tb
 from types import ModuleType
 
+import numpy as np
 import torch
 from torch import nn
 
+from nidsline.detectors.base import Examples
 from nidsline.detectors.network import NetworkDetector
 from nidsline.detectors.settings import OwnNetworkSettings
 from nidsline.errors import UserError
+from nidsline.terminal import say
+from nidsline.training.checkpoint import History
 from nidsline.training.loop import Plan
 
 PROBE_ROWS = 3
@@ -30,8 +35,8 @@ class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
                 logits = network(torch.zeros(PROBE_ROWS, features))
         except Exception as error:
             raise UserError(
-                f"{model} failed with {error!r}. It must be built from (features, classes, **options), "
-                f"and take a tensor of shape (batch, {features})."
+                f"{model} failed with {_located(error, source)}. It is built from (features, classes, "
+                f"**options), and given a tensor of shape (batch, {features})."
             ) from error
         returned = tuple(logits.shape) if isinstance(logits, torch.Tensor) else type(logits).__name__
         if returned != (PROBE_ROWS, classes):
@@ -43,10 +48,37 @@ class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
             raise UserError(f"{model} has no parameters to train. Assign its layers to attributes of self.")
         return network
 
+    def learn(
+        self, train: Examples, validation: Examples, device: torch.device, checkpoints: Path | None
+    ) -> History:
+        self._check_outputs(np.array(train.x[:: max(len(train.x) // 16, 1)][:16]))
+        return super().learn(train, validation, device, checkpoints)
+
+    @torch.no_grad()
+    def _check_outputs(self, rows: np.ndarray) -> None:
+        """Two mistakes that train without an error."""
+        model, x = self.settings.model, torch.from_numpy(rows)
+        with torch.random.fork_rng([]):
+            logits, reversed_logits = self.network(x), self.network(x.flip(0)).flip(0)
+        if not torch.allclose(logits, reversed_logits, rtol=1e-3, atol=1e-4, equal_nan=True):
+            raise UserError(
+                f"{model} gives a row other logits when the rows around it change. A recurrent layer takes "
+                "a 2-D tensor for one sequence: give it (batch, steps, width), with batch_first=True."
+            )
+        if (logits >= 0).all() and torch.allclose(logits.sum(1), torch.ones(len(x))):
+            say(f"{model} seems to end in a softmax, which the loss applies again. Return logits instead.")
+
     def plan(self) -> Plan:
         """An edit to the file makes a different run, which must not take up this one's checkpoint."""
         plan = super().plan()
         return replace(plan, identity=f"{plan.identity}{self._code!r}")
+
+
+def _located(error: Exception, source: Path) -> str:
+    lines = [
+        frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(source.resolve())
+    ]
+    return f"{error!r} at {source}:{lines[-1]}" if lines else repr(error)
 
 
 def _find_class(source: Path, code: bytes, name: str) -> type[nn.Module]:
@@ -57,7 +89,9 @@ def _find_class(source: Path, code: bytes, name: str) -> type[nn.Module]:
     try:
         exec(compile(code, module.__file__, "exec"), vars(module))
     except Exception as error:
-        raise UserError(f"{source} failed to load with {error!r}. Correct the file.") from error
+        raise UserError(
+            f"{source} failed to load with {_located(error, source)}. Correct the file."
+        ) from error
     found = getattr(module, name, None)
     if not (isinstance(found, type) and issubclass(found, nn.Module) and found.__module__ == module.__name__):
         raise UserError(

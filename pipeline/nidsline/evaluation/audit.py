@@ -51,8 +51,8 @@ def _twins(facts: dict[str, Any]) -> tuple[str, str, bool]:
     text = "No test row has the features of a training row."
     if facts["twin_rows"]:
         text = (
-            f"{facts['twin_rows']:,} test rows ({percent(facts['twin_share'])}) have the features of a "
-            f"training row. Accuracy is {percent(facts['accuracy'])} with them and "
+            f"Test rows with the features of a training row: {facts['twin_rows']:,} "
+            f"({percent(facts['twin_share'])}). Accuracy is {percent(facts['accuracy'])} with them and "
             f"{percent(facts['accuracy_without_twins'])} without."
         )
     return "Twins", text, facts["twin_share"] >= 0.05

@@ -26,7 +26,7 @@ def paired(rows: pl.DataFrame) -> dict[str, Interval]:
     """The 95% interval of each difference, from redrawing the rows with both models' answers."""
     kinds = rows.group_by("truth", "first", "second").len().sort(pl.all())
     classes = _classes(kinds["truth"], kinds["first"], kinds["second"])
-    draws = redraw(kinds["len"].cast(pl.Int64).to_numpy())
+    draws = _redrawn(kinds)
     return _intervals(*(_scores(kinds["truth"], kinds[side], draws, classes) for side in ("first", "second")))
 
 
@@ -35,7 +35,7 @@ def unpaired(first: pl.DataFrame, second: pl.DataFrame) -> dict[str, Interval]:
     sides = []
     for order, rows in ((1, first), (-1, second)):  # the draws share a seed, so one side's are reversed
         kinds = rows.group_by("truth", "label").len().sort(pl.all())
-        draws = redraw(kinds["len"].cast(pl.Int64).to_numpy())[::order]
+        draws = _redrawn(kinds)[::order]
         sides.append(_scores(kinds["truth"], kinds["label"], draws, _classes(kinds["truth"], kinds["label"])))
     return _intervals(*sides)
 
@@ -56,6 +56,10 @@ def direction(score: str, bounds: Sequence[float]) -> int:
     """1 if the whole interval is an improvement, -1 if it is a loss, else 0."""
     rise = (bounds[0] > 0) - (bounds[1] < 0)
     return -rise if score == "false_positive_rate" else rise
+
+
+def _redrawn(kinds: pl.DataFrame) -> np.ndarray:
+    return redraw(kinds["len"].cast(pl.Int64).to_numpy(), kinds["truth"].to_numpy())
 
 
 def _classes(*columns: pl.Series) -> list[str]:

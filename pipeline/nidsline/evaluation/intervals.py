@@ -10,9 +10,16 @@ from nidsline.evaluation import metrics
 DRAWS = 1_000
 
 
-def redraw(counts: np.ndarray) -> np.ndarray:
-    """(DRAWS, len(counts)): how often each kind of row comes up when as many are drawn with replacement."""
-    return np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), DRAWS)
+def redraw(counts: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """(DRAWS, len(counts)): how often each kind of row comes up when as many are drawn with replacement.
+
+    Each true class keeps its size. A draw that lost a rare class would average F1 over the easy ones.
+    """
+    random, draws = np.random.default_rng(0), np.zeros((DRAWS, len(counts)), np.int64)
+    for kinds in (truth == each for each in np.unique(truth[counts > 0])):
+        rows = counts[kinds].sum()
+        draws[:, kinds] = random.multinomial(rows, counts[kinds] / rows, DRAWS)
+    return draws
 
 
 def interval(draws: np.ndarray) -> list[float] | None:
@@ -32,7 +39,7 @@ def wilson(hits: int, rows: int) -> list[float] | None:
 
 def intervals(matrix: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
     """In the shape of a metrics file, with [low, high] for each score."""
-    stack = redraw(matrix.ravel()).reshape(DRAWS, *matrix.shape)
+    stack = redraw(matrix.ravel(), np.indices(matrix.shape)[0].ravel()).reshape(DRAWS, *matrix.shape)
     f1, support, called = metrics.per_class(stack)["f1"], matrix.sum(1), matrix.sum(0)
     return {name: interval(draws) for name, draws in metrics.overall(stack).items()} | {
         "accuracy": wilson(matrix.trace(), support.sum()),

@@ -91,3 +91,9 @@ def scores(
             for c in np.flatnonzero(support + matrix.sum(0)).tolist()
         },
     }
+
+
+def flat(scores: dict[str, Any]) -> dict[str, float | None]:
+    """The overall scores, and each class's F1 as `classes.<name>.f1`."""
+    whole = {name: value for name, value in scores.items() if not isinstance(value, bool | dict)}
+    return whole | {f"classes.{name}.f1": each["f1"] for name, each in scores.get("classes", {}).items()}

@@ -59,6 +59,7 @@ class Table:
     grids: list[Grid]
     unit: str = "%"  # or fraction, rows, seconds
     note: str = ""
+    every: str = ""  # terms that all the cells share
     curves: bool = False  # the paper also draws these experiments' ROC and loss
 
 
@@ -124,7 +125,6 @@ def parse(name: str, document: dict[str, Any]) -> Paper:
     def table(
         columns: list[str], on: dict[str, Any], by_class: bool = False, every: str = "", **entry: Any
     ) -> Table:
-        """`every` holds terms that all the cells share."""
         grids, unprinted = [], entry.pop("rows", [])
         for dataset, grid in on.items():
             rows: dict[str, list[Cell | None]] = {}
@@ -136,7 +136,7 @@ def parse(name: str, document: dict[str, Any]) -> Paper:
                     for column, figure in zip(columns, figures, strict=True)
                 ]
             grids.append(Grid(dataset, grid.get("source", ""), rows))
-        return Table(columns=columns, grids=grids, **entry)
+        return Table(columns=columns, grids=grids, every=every, **entry)
 
     tables = {key: table(**entry) for key, entry in document.pop("tables").items()}
     varied = {key for term in terms.values() for key in term if key not in READING}

@@ -12,20 +12,11 @@ from nidsline.terminal import say
 
 def recorded(project: Project, name: str) -> dict[str, Any]:
     """What the evaluate stage found."""
-    params = project.params()
-    experiment = params.experiment(name)
+    project.params().experiment(name)
     if not project.details(name).exists():
         raise UserError(f"'{name}' has not been evaluated. Run `nids train {name}`, or `dvc pull`.")
     details = read_json(project.details(name))
-    steps = details["lineage"]
-    then = [lineage.latest(steps, stage)["settings"] for stage in ("split", "train")]
-    now = [
-        params.splits[experiment.split].model_dump(),
-        experiment.settings.model_dump() | {"recipe": experiment.recipe},
-    ]
-    if then != now:
-        say(f"The settings of '{name}' have changed since this evaluation. Run `nids train {name}`.")
-    return {"experiment": name, "simulated": steps[-1]["simulated"], **details["audit"]}
+    return {"experiment": name, "simulated": details["lineage"][-1]["simulated"], **details["audit"]}
 
 
 def try_shortcuts(project: Project, name: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from nidsline.evaluation import differences
+from nidsline.evaluation import differences, metrics
 from nidsline.evaluation.differences import Interval
 from nidsline.project.lineage import Step
 from nidsline.project.snapshots import Snapshot
@@ -18,7 +18,7 @@ Verdict = Literal["same", "better", "worse", "within noise", "noise unknown"]
 @dataclass(frozen=True)
 class Score:
     name: str
-    first: float | None
+    first: float | None  # both are means, if `over_seeds` is known
     second: float | None
     over_rows: Interval
     over_seeds: Interval
@@ -63,7 +63,7 @@ def compare(before: Snapshot, first: str, after: Snapshot, second: str) -> Compa
         dict(_facts(chain) if chain and all(chains) else _settings(side.params, name))
         for chain, (side, name) in zip(chains, sides, strict=True)
     )
-    x, y = _flat(a), _flat(b)
+    x, y = metrics.flat(a), metrics.flat(b)
     return Comparison(
         (first, second),
         (a["simulated"], b["simulated"]),
@@ -85,11 +85,6 @@ def _noise(
     return "same", differences.paired(rows)
 
 
-def _flat(scores: dict[str, Any]) -> dict[str, float | None]:
-    overall = {name: value for name, value in scores.items() if not isinstance(value, bool | dict)}
-    return overall | {f"classes.{name}.f1": each["f1"] for name, each in scores["classes"].items()}
-
-
 def _score(
     name: str,
     first: float | None,
@@ -101,6 +96,8 @@ def _score(
         each[name].drop_nulls() if each is not None and name in each else pl.Series([0.0]) for each in seeds
     )
     over_seeds = differences.over_seeds(a.to_list(), b.to_list()) if min(len(a), len(b)) > 1 else None
+    if over_seeds:
+        first, second = (float(runs.to_numpy().mean()) for runs in (a, b))
     directions = {differences.direction(name, bounds) for bounds in (over_rows, over_seeds) if bounds}
     verdict: Verdict = "better" if directions == {1} else "worse" if directions == {-1} else "within noise"
     if first == second or not directions:

@@ -51,6 +51,8 @@ def plan(
     for key, value in settings.items():
         if key not in known:
             needs = "It needs --sampler." if key in Sampling.model_fields else suggestion(key, known)
+            if "options" in known:
+                needs = f"For an argument of your class: --set 'options={{{key}: {value}}}'. {needs}"
             raise UserError(f"'{key}' is not a setting of {model} or of its split. {needs}")
         for each, values in parts:
             if key in each.model_fields:

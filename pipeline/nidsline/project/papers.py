@@ -202,7 +202,8 @@ def _announce(before: Params, after: Params) -> None:
     for name, simulation in after.simulated.items():
         if name not in before.simulated:
             like = simulation.like or name
-            say(f"Added {name} as a simulation. For the real data: nids data fetch {like}")
+            way = f"fetch {like}" if CATALOG[like].url else f"add {like} PATH"
+            say(f"Added {name} as a simulation. For the real data: nids data {way}")
     for name, merge in after.merges.items():
         if name not in before.merges:
             say(f"Added {name}, the merge of {merge.first} and {merge.second}.")

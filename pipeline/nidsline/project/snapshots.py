@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from nidsline.errors import UserError
+from nidsline.evaluation import metrics
 from nidsline.project.folder import Project, load_yaml
 from nidsline.project.lineage import Step
 from nidsline.project.versioning import repository
@@ -21,6 +22,10 @@ from nidsline.project.versioning import repository
 def commit_of(project: Project, revision: str) -> str | None:
     found = _git(project, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return found.decode().strip() if found else None
+
+
+def branches(project: Project) -> list[str]:
+    return (_git(project, "branch", "--format=%(refname:short)") or b"").decode().split()
 
 
 def _git(project: Project, *arguments: str) -> bytes | None:
@@ -57,13 +62,16 @@ class Snapshot:
     def seeds(self, experiment: str) -> pl.DataFrame | None:
         """Scores by seed, from the largest repeat that ran on the experiment's settings and data."""
         repeats = self.params.get("repeats", {})
-        names = [name for name, entry in repeats.items() if entry["experiment"] == experiment]
+        names = [
+            name
+            for name, entry in repeats.items()
+            if entry["experiment"] == experiment and not entry.get("folds")
+        ]
         found = [self._json(self.project.repeat(name)) for name in names if self._agrees(name, experiment)]
         best = max(filter(None, found), key=lambda repeat: repeat["seeds"], default=None)
         if best is None or best["seeds"] < 2:
             return None
-        runs = pl.DataFrame(list(best["runs"].values()))  # under folds, each fold has every seed in turn
-        return runs.group_by(seed=pl.int_range(pl.len()) % best["seeds"], maintain_order=True).mean()
+        return pl.DataFrame(list(map(metrics.flat, best["runs"].values())))
 
     def _agrees(self, repeat: str, experiment: str) -> bool:
         repeated, trained = (self._locked.get(name) for name in (f"repeat@{repeat}", f"train@{experiment}"))

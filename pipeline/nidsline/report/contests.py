@@ -1,7 +1,7 @@
 """The answer that the report opens with: the best detector for each set of test rows."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from nidsline.formats import BENIGN
@@ -42,6 +42,8 @@ class Contest:
         missed = sorted(
             (a for a in attacks if a["alerts"] < a["rows"]), key=lambda a: a["alerts"] - a["rows"]
         )
+        if not attacks:
+            return "Unknown, as no test row is an attack."
         rows = plural(sum(attack["rows"] for attack in attacks), "attack row")
         if not missed:
             return f"None of the {rows}."
@@ -84,20 +86,28 @@ class Contest:
         low = self.best.details["intervals"]["macro_f1"][0]
         return [other for other in self.ranked[1:] if other.metrics["macro_f1"] >= low and not other.stale]
 
+    def method(self, experiment: Experiment) -> str:
+        """With the settings in which it departs from most others of its method here."""
+        own = experiment.step("train")["settings"]
+        kin = [each.step("train")["settings"] for each in self.ranked if each.method == experiment.method]
+        counts = {key: Counter(repr(each.get(key)) for each in kin) for key in own}
+        rare = {key: own[key] for key in own if 2 * counts[key][repr(own[key])] <= len(kin)}
+        shown = {"recipe": rare["recipe"]} if "recipe" in rare else rare
+        return experiment.method + f" ({assignments(shown)})" * bool(shown)
+
     @property
     def table(self) -> Table:
         rows = [
             cells(
                 Cell(each.name, link=each.page, tags=tags(stale=each.stale)),
-                each.method,
+                self.method(each),
                 *(scored(each.metrics, each.details["intervals"], key) for key in SCORES),
             )
             for each in self.ranked
         ]
+        split = min(each.step("split")["name"] for each in self.ranked)
         header = ["Experiment", "Method", *SCORES.values()]
-        return Table(
-            f"ranking-{self.best.name}", "Ranking", header, rows, about(self.best), self.best.simulated, 2
-        )
+        return Table(f"ranking-{split}", "Ranking", header, rows, about(self.best), self.best.simulated, 2)
 
 
 def contests(results: Results) -> list[Contest]:

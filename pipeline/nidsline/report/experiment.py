@@ -15,9 +15,10 @@ MORE_SCORES = {"weighted_f1": "Weighted F1", "mcc": "Matthews correlation"}
 def about(experiment: Experiment) -> str:
     split, merge = experiment.step("split"), experiment.step("merge").get("settings", {})
     across = split["settings"]["protocol"] == "official" and merge.get("test_on_second")
+    chosen = f"{split['rows']['kept']:,} chosen rows of " * bool(split["rows"]["set_aside"])
     return (
         f"{sum(split['classes']['test'].values()):,} test rows under the {split['settings']['protocol']} "
-        f"protocol, from {extent(experiment.details['lineage'])}."
+        f"protocol, from {chosen}{extent(experiment.details['lineage'])}."
     ) + (f" It trains on {merge['first']} and is tested on {merge['second']}." if across else "")
 
 
@@ -161,3 +162,10 @@ def settings(experiment: Experiment) -> dict[str, str]:
     """Those that produced the scores, by stage."""
     steps = filter(None, map(experiment.step, ("split", "resample", "train")))
     return {step["stage"]: assignments(step["settings"]) for step in steps}
+
+
+def inputs(experiment: Experiment) -> dict[str, str]:
+    """The SHA-256 of each file that no stage made: raw data, and a user's network."""
+    steps = experiment.details["lineage"]
+    made = {path for step in steps for path in step["output"]}
+    return {path: digest for step in steps for path, digest in step["inputs"].items() if path not in made}

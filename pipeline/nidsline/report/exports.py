@@ -3,12 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from textwrap import wrap
 
 from nidsline.report.tables import Cell, Table
 from nidsline.report.wording import DASH
 from nidsline.spreadsheets import FORMULA
 
+HEADING_WIDTH = 14
 LATEX = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # options of a `\\` that they follow
@@ -21,7 +22,6 @@ LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         DASH: "--",
-        "±": r"$\pm$",
     }
 )
 
@@ -29,7 +29,20 @@ LATEX = str.maketrans(
 def as_csv(table: Table) -> str:
     """Each line says which data it is from, as lines get copied out on their own."""
     about = " ".join(filter(None, [_about(table), *table.notes]))
-    header, *lines = _lines(table, str, lambda cell: str(cell.value) + _tags(cell))
+    paired = table.paired
+    header = [
+        text
+        for heading, both in zip(table.header, paired, strict=True)
+        for text in ([f"{heading} ({kind})" for kind in table.pair] if both else [heading])
+    ]
+    lines = (
+        [
+            text
+            for cell, both in zip(row, paired, strict=True)
+            for text in (f"{cell.value}{_tags(cell)}", cell.aside)[: 1 + both]
+        ]
+        for row in table.rows
+    )
     remarks = (
         " ".join([about, *dict.fromkeys(n for c in row for n in c.notes)]).strip() for row in table.rows
     )
@@ -41,29 +54,46 @@ def as_csv(table: Table) -> str:
     return out.getvalue()
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: Table, label: str) -> str:
+    """An aside goes in brackets, and a table that is still too wide is scaled to the line."""
     footnotes = table.footnotes
 
-    def marked(cell: Cell) -> str:
+    def written(cell: Cell) -> str:
         marks = ",".join(footnotes[note] for note in cell.notes)
-        return _latex(cell.text + _tags(cell)) + (rf"\textsuperscript{{{marks}}}" if marks else "")
+        aside = rf" {{\scriptsize({_latex(cell.aside)})}}" if cell.aside else ""
+        return _latex(cell.text + _tags(cell)) + (rf"\textsuperscript{{{marks}}}" if marks else "") + aside
 
-    header, *lines = (" & ".join(line) + r" \\" for line in _lines(table, _latex, marked))
-    caption = [f"{table.title}.", _about(table), *table.notes, *(f"({m}) {n}" for n, m in footnotes.items())]
-    columns = "l" * table.words + "r" * (len(table.header) + sum(table.paired) - table.words)
+    header = [_stacked(heading, "l" if at < table.words else "r") for at, heading in enumerate(table.header)]
+    top, *lines = (" & ".join(line) + r" \\" for line in (header, *(map(written, row) for row in table.rows)))
+    pair = "Cells show: {} ({}).".format(*table.pair) * any(table.paired)
+    caption = [
+        f"{table.title}.",
+        _about(table),
+        pair,
+        *table.notes,
+        *(f"({m}) {n}" for n, m in footnotes.items()),
+    ]
+    columns = "l" * table.words + "r" * (len(table.header) - table.words)
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs}",
+            r"% Needs \usepackage{booktabs,graphicx}",
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_latex(' '.join(filter(None, caption)))}}}",
+            rf"\label{{tab:{label}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
-            *(r"\toprule", header, r"\midrule", *lines, r"\bottomrule"),
-            r"\end{tabular}",
+            *(r"\toprule", top, r"\midrule", *lines, r"\bottomrule"),
+            r"\end{tabular}}",
             r"\end{table}",
             "",
         ]
     )
+
+
+def _stacked(heading: str, side: str) -> str:
+    lines = list(map(_latex, wrap(heading, HEADING_WIDTH, break_long_words=False, break_on_hyphens=False)))
+    return rf"\shortstack[{side}]{{" + r"\\".join(lines) + "}" if lines[1:] else "".join(lines)
 
 
 def _latex(text: str) -> str:
@@ -76,19 +106,3 @@ def _tags(cell: Cell) -> str:
 
 def _about(table: Table) -> str:
     return ("Simulated data. " * table.simulated + table.about).strip()
-
-
-def _lines(table: Table, plain: Callable[[str], str], main: Callable[[Cell], str]) -> Iterator[list[str]]:
-    """The header and the rows, with each aside in a column of its own."""
-    paired = table.paired
-    yield [
-        plain(text)
-        for heading, both in zip(table.header, paired, strict=True)
-        for text in ([f"{heading} ({kind})" for kind in table.pair] if both else [heading])
-    ]
-    for row in table.rows:
-        yield [
-            text
-            for cell, both in zip(row, paired, strict=True)
-            for text in (main(cell), plain(cell.aside))[: 1 + both]
-        ]

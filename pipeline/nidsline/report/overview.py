@@ -1,8 +1,41 @@
 """The first page's lists of everything else."""
 
+from collections.abc import Sequence
+
+from nidsline.report.contests import Contest
+from nidsline.report.experiment import about
 from nidsline.report.results import Results
 from nidsline.report.tables import Cell, Table, cells, tags
 from nidsline.report.wording import SCORES, extent, percent
+
+
+def answers(contests: Sequence[Contest]) -> Table:
+    """A line for each set of test rows."""
+    rows = []
+    for contest in contests:
+        best, settings = contest.best, contest.split["settings"]
+        data = Cell(
+            settings["dataset"], link=f"index.html#best-{best.name}", tags=tags(simulated=best.simulated)
+        )
+        rows.append(
+            cells(
+                data,
+                settings["protocol"],
+                Cell(contest.method(best), link=best.page, tags=tags(stale=best.stale)),
+                len(contest.ranked),
+                sum(contest.split["classes"]["test"].values()),
+                *(percent(best.metrics[key]) for key in SCORES),
+            )
+        )
+    header = [
+        "Data",
+        "Protocol",
+        "Best detector",
+        "Of",
+        "Test rows",
+        *(f"{name} (%)" for name in SCORES.values()),
+    ]
+    return Table("best", "The best detector for each set of test rows", header, rows, words=3)
 
 
 def unfinished(results: Results) -> Table:
@@ -18,17 +51,25 @@ def unfinished(results: Results) -> Table:
 
 def repeats(results: Results) -> Table:
     rows = []
-    for repeat in results.repeats:
+    for repeat in sorted(results.repeats, key=lambda each: _test_rows(results, each.experiment)):
         found, experiment = repeat.scores, results.experiments[repeat.experiment]
         states = tags(simulated=found.get("simulated"), stale=found and repeat.stale, not_run=not found)
         scores = [
-            Cell(percent(found["mean"][key]), "± " + percent(found["std"][key])) if found else Cell("")
+            Cell(percent(found["mean"][key]), percent(found["std"][key])) if found else Cell("")
             for key in SCORES
         ]
         name = Cell(repeat.name, link=experiment.page if experiment.metrics else "", tags=states)
-        rows.append(cells(name, len(found["runs"]) if found else "", *scores))
-    header = ["Repeat", "Runs", *SCORES.values()]
-    return Table("repeats", "Folds and seeds", header, rows, pair=("mean %", "std"))
+        rows.append(
+            cells(name, _test_rows(results, experiment.name), len(found["runs"]) if found else "", *scores)
+        )
+    header = ["Repeat", "Data", "Runs", *SCORES.values()]
+    remark = "Only lines with the same data can be compared. Folds test on all of a split's rows in turn."
+    return Table("repeats", "Folds and seeds", header, rows, remark, words=2, pair=("mean %", "std"))
+
+
+def _test_rows(results: Results, name: str) -> str:
+    experiment = results.experiments[name]
+    return about(experiment) if experiment.metrics else f"{experiment.dataset}, {experiment.protocol}"
 
 
 def datasets(results: Results) -> Table:

@@ -1,5 +1,6 @@
 """A paper's tables, rebuilt from the experiments that are its cells."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ class Conditions:
     data: str
     protocol: str
     recipe: str
-    split: str  # departures from the recipe
+    split: tuple[str, ...]  # departures from the recipe
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Measurement:
 class Block:
     table: Table
     curves: list[Chart | None]
+    measured: bool
+    command: str  # that adds what the table lacks, under its conditions
 
 
 class Reproduction:
@@ -78,7 +81,19 @@ class Reproduction:
                 ran = [each.experiment for each in used.values() if each.experiment]
                 rebuilt.notes += self._beaten(ran) if table.unit in SHARES else []
                 drawn = (charts.roc, charts.losses) if table.curves else ()
-                yield Block(rebuilt, [chart(each) for each in ran for chart in drawn])
+                yield Block(
+                    rebuilt,
+                    [chart(each) for each in ran for chart in drawn],
+                    bool(used),
+                    self._command(name, grid, conditions) * (len(used) < len(runs)),
+                )
+
+    def _command(self, table: str, grid: Grid, conditions: Conditions | None) -> str:
+        options = ["--table", table, "--dataset", conditions.dataset if conditions else grid.dataset]
+        if conditions:
+            options += ["--recipe", conditions.recipe, "--protocol", conditions.protocol]
+            options += [word for each in conditions.split for word in ("--set", each)]
+        return shlex.join(["nids", "paper", "add", self.paper.name, *options])
 
     def _beaten(self, experiments: Collection[Experiment]) -> Iterator[str]:
         """Says so where a model from outside the paper does better than all of these."""
@@ -88,8 +103,8 @@ class Reproduction:
             if theirs and best.model not in self.paper.models:
                 ahead, behind = (percent(each.metrics["macro_f1"]) for each in (best, theirs))
                 yield (
-                    f"On the same test rows, {best.name} ({best.method}) has a macro-F1 of {ahead}%, "
-                    f"against {behind}% for the best here."
+                    f"On the same test rows, {best.method} has a macro-F1 of {ahead}%. "
+                    f"The best of this table's models has {behind}%."
                 )
 
     def _table(
@@ -117,7 +132,8 @@ class Reproduction:
         dataset = self.paper.datasets[grid.dataset].title
         title = f"{dataset}: {grid.source} of {self.paper.name}" if grid.source and not simulated else dataset
         rows = [cells(heading, *map(cell, row)) for heading, row in grid.rows.items()]
-        about = f"{UNITS[table.unit]} {self._about(conditions)}"
+        throughout = f"Throughout: {table.every}. " * bool(table.every)
+        about = f"{throughout}{UNITS[table.unit]} {self._about(conditions)}"
         return Table(
             name, title, ["", *table.columns], rows, about, simulated, 1, ("measured", "published"), shared
         )
@@ -130,7 +146,7 @@ class Reproduction:
             f"Measured on {conditions.dataset}: {conditions.data}, with the {conditions.recipe} recipe, "
             f"under the {conditions.protocol} protocol"
             f"{f' (the paper uses {theirs})' * (conditions.protocol != theirs)}"
-            f"{f', and with {conditions.split}' * bool(conditions.split)}."
+            f"{', and with ' * bool(conditions.split)}{', '.join(conditions.split)}."
         )
 
 
@@ -139,7 +155,7 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
     experiment, run = results.experiments[placement.experiment], placement.run
     link = experiment.page if experiment.metrics else ""
     notes = [f"Trained with {assignments(placement.training)}."] * bool(placement.training)
-    split = assignments({key: value for key, value in placement.split.items() if key != "protocol"})
+    split = tuple(assignments({key: value}) for key, value in placement.split.items() if key != "protocol")
 
     def conditions(simulated: bool, data: str) -> Conditions:
         return Conditions(simulated, experiment.dataset, data, experiment.protocol, experiment.recipe, split)

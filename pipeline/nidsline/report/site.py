@@ -35,7 +35,9 @@ def render(results: Results) -> dict[str, str]:
             """Called for each table that the page shows. Returns the path of its exports, less the suffix."""
             folder = "pages/overview" if path == INDEX else place.with_suffix("")
             stem = f"{folder}/{table.name}{'-simulated' * table.simulated}"
-            files.update({f"{stem}.csv": as_csv(table), f"{stem}.tex": as_latex(table)})
+            files.update(
+                {f"{stem}.csv": as_csv(table), f"{stem}.tex": as_latex(table, stem.removeprefix("pages/"))}
+            )
             return stem
 
         root = "../" * (len(place.parts) - 1)
@@ -49,6 +51,7 @@ def render(results: Results) -> dict[str, str]:
         "overview.html",
         results=results,
         contests=rankings,
+        answers=overview.answers(rankings),
         reproductions=reproductions,
         datasets=overview.datasets(results),
         repeats=overview.repeats(results),
@@ -65,6 +68,7 @@ def render(results: Results) -> dict[str, str]:
             tables=experiment.tables(each),
             curves=[chart(each) for chart in (charts.roc, charts.precision_recall, charts.losses)],
             settings=experiment.settings(each),
+            inputs=experiment.inputs(each),
         )
     for data in results.validated:
         page(data.page, "dataset.html", dataset=data, tables=dataset.tables(data))

@@ -9,6 +9,7 @@ from imblearn.over_sampling.base import BaseOverSampler
 from sklearn.utils._param_validation import Interval
 
 from nidsline.errors import UserError
+from nidsline.resampling.dense import DenseOnly
 from nidsline.resampling.draws import Seed, at_most, generator
 from nidsline.resampling.game import Game
 from nidsline.resampling.memory import require_memory
@@ -21,7 +22,7 @@ QUANTILES = 512
 GENERATE_ROWS = 16_384
 
 
-class ACGAN(BaseOverSampler):
+class ACGAN(DenseOnly, BaseOverSampler):
     """Train one conditional GAN on all classes, and add its rows after the real ones.
 
     Args:
@@ -60,14 +61,6 @@ class ACGAN(BaseOverSampler):
         self.device = device
         self.cuda_graph = cuda_graph
         self.random_state = random_state
-
-    def _check_X_y(self, X: Any, y: Any, accept_sparse: Any = False) -> Any:
-        return super()._check_X_y(X, y, accept_sparse)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
 
     def _fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = len(y) + sum(self.sampling_strategy_.values())

@@ -1,7 +1,7 @@
 """SPE-ACGAN (Yang et al., 2023): ACGAN grows the small classes, then SPE cuts the large ones."""
 
 from collections.abc import Hashable
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from imblearn.base import BaseSampler
@@ -10,13 +10,14 @@ from sklearn.utils._param_validation import StrOptions
 
 from nidsline.errors import UserError
 from nidsline.resampling.acgan import ACGAN
+from nidsline.resampling.dense import DenseOnly
 from nidsline.resampling.draws import Seed
 from nidsline.resampling.memory import require_memory
 from nidsline.resampling.rule import SizeRule, additions, class_counts, cuts
 from nidsline.resampling.spe import SPE
 
 
-class SPEACGAN(BaseSampler):
+class SPEACGAN(DenseOnly, BaseSampler):
     """Bring each class to its target. The real rows that stay come first, then the new ones.
 
     Args:
@@ -52,14 +53,6 @@ class SPEACGAN(BaseSampler):
         self.spe = spe
         self.acgan = acgan
         self.random_state = random_state
-
-    def _check_X_y(self, X: Any, y: Any, accept_sparse: Any = False) -> Any:
-        return super()._check_X_y(X, y, accept_sparse)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
 
     def _fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         counts = class_counts(y)

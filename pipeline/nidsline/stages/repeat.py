@@ -34,9 +34,7 @@ def run(project: Project, name: str) -> None:
             runs.append(results.scores(model.predictions([test])))
             say(f"{name}: run {len(runs)} of {(repeat.folds or 1) * repeat.seeds} is done")
     design = {"experiment": repeat.experiment, "folds": repeat.folds, "seeds": repeat.seeds}
-    each = {
-        str(number): {k: v for k, v in run.items() if k != "classes"} for number, run in enumerate(runs, 1)
-    }
+    each = {str(number): run for number, run in enumerate(runs, 1)}
     write_json(
         project.repeat(name), design | results.spread(runs) | {"runs": each, "simulated": split["simulated"]}
     )
