@@ -1,5 +1,7 @@
 """CBF-IDS, and the three networks that its paper compares it with."""
 
+from dataclasses import replace
+
 from torch import nn
 
 from nidsline.detectors.base import Task
@@ -7,6 +9,7 @@ from nidsline.detectors.network import NetworkDetector
 from nidsline.detectors.settings import BiLstmSettings, CbfIdsSettings, Cnn3Settings, DnnSettings
 from nidsline.networks.cbf_ids import CbfIds
 from nidsline.networks.layers import GridBiLstm, GridCnn, Head, Perceptron, Shape, grid_shape
+from nidsline.training.loop import Plan
 
 GRIDS = {"nsl-kdd": (11, 11), "kdd99": (11, 11), "unsw-nb15": (14, 14), "cicflowmeter": (13, 6)}
 
@@ -29,6 +32,9 @@ class Cnn3Detector(NetworkDetector[Cnn3Settings]):
 class BiLstmDetector(NetworkDetector[BiLstmSettings]):
     def build(self) -> nn.Module:
         return nn.Sequential(GridBiLstm(_grid(self.task), 64, layers=2), Head(128, len(self.task.classes)))
+
+    def plan(self) -> Plan:
+        return replace(super().plan(), slight=True)
 
 
 class DnnDetector(NetworkDetector[DnnSettings]):

@@ -34,7 +34,7 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
             nn.MSELoss(),
             Rows(train.x, None, device),
             Rows(validation.x, None, device),
-            replace(plan, name="two-stage pretraining", epochs=settings.pretrain_epochs),
+            replace(plan, name="two-stage pretraining", epochs=settings.pretrain_epochs, slight=True),
             checkpoints,
         )
 
@@ -44,7 +44,7 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
                 nn.CrossEntropyLoss(),
                 Rows(train.x, train.y != 0, device, only),
                 Rows(validation.x, validation.y != 0, device),
-                replace(plan, name=name, epochs=settings.finetune_epochs),
+                replace(plan, name=name, epochs=settings.finetune_epochs, slight=True),
                 checkpoints,
             )
 

@@ -1,5 +1,8 @@
 """Where a network runs, and in which precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from nidsline.errors import UserError
@@ -26,3 +29,13 @@ def has_bfloat16(device: torch.device) -> bool:
 def autocast(device: torch.device, bfloat16: bool) -> torch.autocast:
     """Mixed precision if it is both wanted and native."""
     return torch.autocast(device.type, torch.bfloat16, enabled=bfloat16 and has_bfloat16(device))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from nidsline.errors import UserError
 from nidsline.training.adam import Adam
 from nidsline.training.batches import Batches
 from nidsline.training.checkpoint import History, State, checkpoint_path
-from nidsline.training.device import autocast
+from nidsline.training.device import autocast, one_thread
 from nidsline.training.graphs import Replayed
 from nidsline.training.placement import place
 from nidsline.training.progress import Progress
@@ -21,6 +22,7 @@ from nidsline.training.weights import snapshot
 
 WARM_UP = 0.15  # the share of one cycle in which the learning rate rises
 VALIDATION_BATCH = 256
+SMALL_BATCH = 128
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Plan:
     patience: int | None = None  # None runs every epoch and keeps the last weights
     bfloat16: bool = False
     cuda_graph: bool = False
+    slight: bool = False  # a row takes so little work that threads only wait for each other at small batches
     seed: int = 0
     identity: str = ""  # whatever else tells this run's checkpoint from another's
 
@@ -73,7 +76,8 @@ def train(
     learn = _learner(state, training, plan, steps, progress)
     while not _finished(state.history, plan):
         epoch = len(state.history) + 1
-        losses = {"train_loss": learn(epoch)}
+        with one_thread() if plan.slight and plan.batch_size <= SMALL_BATCH else nullcontext():
+            losses = {"train_loss": learn(epoch)}
         if len(validation):
             losses["validation_loss"] = _validate(state, validation, plan)
         if not all(map(math.isfinite, losses.values())):
