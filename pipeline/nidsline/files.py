@@ -1,26 +1,89 @@
 """Writing so that a process killed midway leaves nothing that looks finished."""
 
+import fcntl
 import json
+import os
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from nidsline.errors import lack_of_room
+from nidsline.terminal import say
+
+_in_progress: set[Path] = set()
 
 
 @contextmanager
 def finished(path: Path) -> Iterator[Path]:
     """Yield a name to write a file or folder under. It becomes `path` once the block ends without error."""
-    partial = path.with_name(f".{path.name}.partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    remove(partial)
+    partial, old = _beside(path, "partial"), _beside(path, "old.partial")
+    with _lack_of_room_named(path), _only_writer(path):
+        try:
+            remove(partial)
+            remove(old)
+            yield partial
+            if partial.is_dir() and os.path.lexists(path):
+                path.replace(old)  # to delete it where it stands could leave half of it
+            partial.replace(path)
+        finally:
+            remove(partial)
+            remove(old)
+
+
+def abandon() -> None:
+    """Delete what this process has half written, just before it ends without unwinding."""
+    for path in list(_in_progress):
+        for ending in ("partial", "lock.partial"):
+            with suppress(OSError):
+                remove(_beside(path, ending))
+
+
+def _beside(path: Path, ending: str) -> Path:
+    return path.with_name(f".{path.name}.{ending}")
+
+
+@contextmanager
+def _lack_of_room_named(path: Path) -> Iterator[None]:
     try:
-        yield partial
-        if partial.is_dir():
-            remove(path)
-        partial.replace(path)
-    finally:
-        remove(partial)
+        yield
+    except Exception as error:
+        if number := lack_of_room(error):
+            raise OSError(number, os.strerror(number), str(path)) from error
+        raise
+
+
+@contextmanager
+def _only_writer(path: Path) -> Iterator[None]:
+    """A stage outlives a `dvc repro` that is killed, and the next must not share its temporary name."""
+    lock, waited = _beside(path, "lock.partial"), False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    while True:
+        with lock.open("a") as file:
+            if _taken(file.fileno(), lock):
+                _in_progress.add(path)
+                try:
+                    yield
+                finally:
+                    _in_progress.discard(path)
+                    lock.unlink(missing_ok=True)
+                return
+        if not waited:
+            say(f"Waiting for another process that is writing {path}.")
+        waited = True
+        time.sleep(0.1)
+
+
+def _taken(descriptor: int, lock: Path) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return os.path.samestat(os.fstat(descriptor), lock.stat())  # its last holder may have deleted it
+    except (BlockingIOError, FileNotFoundError):
+        return False
+    except OSError:  # a file system without locks
+        return True
 
 
 @contextmanager

@@ -38,14 +38,17 @@ def write(
 ) -> None:
     """`x` comes a piece at a time, and is written rather than mapped so that it never counts as memory."""
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "x.npy").open("wb") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f4", "fortran_order": False, "shape": (len(y), width)}
-        )
-        for piece in x:
-            file.write(np.ascontiguousarray(piece, "<f4").data)
-    np.save(folder / "y.npy", y)
+    _save(folder / "x.npy", x, "<f4", (len(y), width))
+    _save(folder / "y.npy", [y], y.dtype.str, y.shape)
     (folder / "starts.json").write_text(json.dumps(list(starts)))
+
+
+def _save(path: Path, pieces: Iterable[np.ndarray], dtype: str, shape: tuple[int, ...]) -> None:
+    """Unlike `np.save`, it says why when a write stops halfway."""
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": dtype, "fortran_order": False, "shape": shape})
+        for piece in pieces:
+            file.write(np.ascontiguousarray(piece, dtype).data)
 
 
 def read(folder: Path) -> Examples:

@@ -6,15 +6,18 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nidsline.errors import UserError
+from nidsline.files import read_json
 from nidsline.project.folder import Project
 
 if TYPE_CHECKING:
     from dvc.repo import Repo
+
+PATIENCE = 10  # seconds
 
 
 def environment() -> dict[str, str]:
@@ -26,8 +29,38 @@ def environment() -> dict[str, str]:
 def dvc(project: Project, *arguments: str) -> None:
     """Run DVC. What it prints is progress, so it goes to standard error."""
     command = [sys.executable, "-m", "dvc", *arguments]
-    if subprocess.run(command, cwd=project.root, env=environment(), stdout=sys.stderr).returncode:
+    _mend(project)
+    with subprocess.Popen(command, cwd=project.root, env=environment(), stdout=sys.stderr) as process:
+        try:
+            process.wait()
+        except KeyboardInterrupt:  # it has had the Ctrl-C too, and may be rewriting dvc.lock
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(PATIENCE)
+            process.kill()
+            raise
+    if process.returncode:
         raise UserError(f"`dvc {arguments[0]}` stopped, for the reason above.")
+
+
+def _mend(project: Project) -> None:
+    """DVC rewrites its list of busy paths in place, and refuses to go on if that was cut short."""
+    busy = project.root / ".dvc/tmp/rwlock"
+    if _is_cut_short(busy):
+        from dvc.lock import make_lock
+
+        with make_lock(f"{busy}.lock", wait=True):
+            if _is_cut_short(busy):  # and not just being written
+                busy.unlink()
+
+
+def _is_cut_short(path: Path) -> bool:
+    try:
+        read_json(path)
+    except FileNotFoundError:
+        return False
+    except ValueError:
+        return True
+    return False
 
 
 @contextmanager
@@ -37,6 +70,7 @@ def repository(project: Project, revision: str | None = None) -> Iterator["Repo"
     from dvc.repo import Repo
 
     logging.getLogger("dvc").setLevel(logging.CRITICAL)
+    _mend(project)
     try:
         with Repo(str(project.root), rev=revision, _wait_for_lock=True) as repo:
             yield repo
@@ -48,7 +82,7 @@ def stale_stages(project: Project) -> set[str]:
     """The stages, such as `train@boosted`, that have changed or that follow one that has."""
     import networkx
 
-    with repository(project) as repo:
+    with chdir(project.root), repository(project) as repo:  # DVC names stages from the current folder
         changed, graph = repo.status(), repo.index.graph  # edges point upstream
         stages = [stage for stage in graph if stage.addressing in changed]
         return {each.addressing for stage in stages for each in (stage, *networkx.ancestors(graph, stage))}
@@ -64,7 +98,7 @@ def track(project: Project, folders: Sequence[Path]) -> None:
     """`dvc add`, in a way that is safe to kill: it leaves the folders alone, and mends an earlier attempt."""
     with repository(project) as repo:
         with repo.lock:  # DVC rewrites these files in place, and refuses to go on if one is left empty
-            for file in (Path(repo.tmp_dir, "rwlock"), *(folder.with_suffix(".dvc") for folder in folders)):
+            for file in (folder.with_suffix(".dvc") for folder in folders):
                 if file.exists() and not file.stat().st_size:
                     file.unlink()
         repo.add([str(folder) for folder in folders], relink=False)
