@@ -1,5 +1,6 @@
 """A model's folder. It holds no pickle, and is checked against its own checksums before it is used."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 
@@ -13,8 +14,10 @@ from nidsline.evaluation.drift import Reference
 from nidsline.files import read_json, write_json
 from nidsline.model.trained import Model
 
-FORMAT_VERSION = 1
-CHECKSUMS = "checksums.json"
+FORMAT_VERSION = 2
+FIRST_SEALED = 2
+CHECKSUMS = "checksums.json"  # of the files that scoring reads, which give the model its id
+SEAL = "seal.sha256"  # of every file
 
 
 def save(model: Model, folder: Path) -> None:
@@ -35,6 +38,12 @@ def save(model: Model, folder: Path) -> None:
     write_json(folder / "model.json", description)
     write_json(folder / CHECKSUMS, checksums := digests(folder))
     model.digest = combined(checksums)
+    seal(folder)
+
+
+def seal(folder: Path) -> None:
+    """Call this again after adding a record, or the folder will be refused."""
+    (folder / SEAL).write_bytes(_listing(_contents(folder)).encode())
 
 
 def load(folder: Path) -> Model:
@@ -60,16 +69,42 @@ def load(folder: Path) -> Model:
 
 
 def _checked(folder: Path) -> dict[str, str]:
-    remedy = "Copy the whole folder again, or restore it with `dvc checkout`."
+    """The checksums of the model's own files, once the whole folder is found to be as it was written."""
+
+    def broken(cause: str) -> UserError:
+        remedy = "Copy the whole folder again, or restore it with `dvc checkout`."
+        return UserError(f"{folder} is not a whole model: {cause}. {remedy}")
+
+    def compare(expected: dict[str, str]) -> None:
+        for name in dict.fromkeys([*expected, "model.json"]):
+            if name not in found or found[name] != expected.get(name):
+                raise broken(f"{name} {'has changed since training' if name in found else 'is missing'}")
+
+    found = _contents(folder) if (folder / CHECKSUMS).is_file() else {}
+    if sealed := bool(found) and (folder / SEAL).is_file():
+        written = (folder / SEAL).read_bytes().decode(errors="replace")
+        listed = {name: digest for digest, name in re.findall(r"(?m)^(\w{64})  (.+)$", written)}
+        if written != _listing(listed):
+            raise broken(f"{SEAL} is damaged")
+        compare(listed)
+        if added := [name for name in found if name not in listed]:
+            raise UserError(f"{folder} has a file that is no part of the model: {added[0]}. Move it away.")
     try:
-        expected = dict(read_json(folder / CHECKSUMS))
-    except (FileNotFoundError, NotADirectoryError, TypeError, ValueError):
-        raise UserError(
-            f"{folder} is not a whole model: {CHECKSUMS} is missing or damaged. {remedy}"
-        ) from None
-    found = digests(folder)
-    for name in dict.fromkeys(["model.json", *expected]):
-        if name not in found or found[name] != expected.get(name):
-            state = "has changed since training" if name in found else "is missing"
-            raise UserError(f"{folder} is not a whole model: {name} {state}. {remedy}")
-    return expected
+        checksums = dict(read_json(folder / CHECKSUMS))
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, TypeError, ValueError):
+        raise broken(f"{CHECKSUMS} is missing or damaged") from None
+    compare(checksums)
+    if not sealed and read_json(folder / "model.json")["format_version"] >= FIRST_SEALED:
+        raise broken(f"{SEAL} is missing")
+    return checksums
+
+
+def _contents(folder: Path) -> dict[str, str]:
+    """Without the seal, and what macOS leaves in any folder."""
+    ignored = re.compile(rf"{re.escape(SEAL)}|(.*/)?(\.DS_Store|\._[^/]*)")
+    return {name: digest for name, digest in digests(folder).items() if not ignored.fullmatch(name)}
+
+
+def _listing(contents: dict[str, str]) -> str:
+    """As `sha256sum --check` reads it. The last line vouches for the others."""
+    return "".join(f"{contents[name]}  {name}\n" for name in sorted(contents)) + f"# {combined(contents)}\n"

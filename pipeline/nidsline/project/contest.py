@@ -100,6 +100,7 @@ class Contest:
                 "versions": lineage.versions(),
             }
             write_json(folder / lineage.FILE, [*earlier, step])
+            storage.seal(folder)
         return {"version": int(place.name), "model": self.challenger.id}
 
     def _rows(self) -> Rows:

@@ -5,7 +5,7 @@ A step has `stage`, `name`, `settings`, `inputs` and `output` (paths with their 
 """
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -19,7 +19,7 @@ from nidsline.files import finished_folder, read_json, write_json
 from nidsline.project.folder import PACKAGE, Project, load_yaml
 
 FILE = "lineage.json"
-RECORDS = (FILE, "run.json")  # they describe an output, and are not part of its hash
+RECORDS = (FILE, "run.json", "seal.sha256")  # they describe an output, and are not part of its hash
 LIBRARIES = {
     "great_expectations": "great-expectations",
     "imblearn": "imbalanced-learn",
@@ -97,6 +97,7 @@ def output(
     settings: BaseModel | Mapping[str, Any],
     parents: Iterable[Path],
     path: Path,
+    finish: Callable[[Path], None] = lambda folder: None,
 ) -> Iterator[Output]:
     """Build the folder `path` from the outputs `parents`. It appears whole, with lineage, or not at all."""
     earlier, step = begin(project, stage, name, settings, map(read, parents))
@@ -106,3 +107,4 @@ def output(
         step["output"] = {path.relative_to(project.root).as_posix(): content_digest(folder)}
         step["versions"] = versions()
         write_json(folder / FILE, [*made.earlier, step])
+        finish(folder)

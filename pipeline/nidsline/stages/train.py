@@ -15,7 +15,9 @@ def run(project: Project, name: str) -> None:
     experiment = project.params().experiments[name]
     encoded, train_on = project.encoded(experiment.split), project.encoded(experiment.train_on)
     settings = experiment.settings.model_dump() | {"recipe": experiment.recipe}
-    with lineage.output(project, "train", name, settings, [encoded, train_on], project.model(name)) as out:
+    with lineage.output(
+        project, "train", name, settings, [encoded, train_on], project.model(name), finish=storage.seal
+    ) as out:
         data = Prepared(
             format=formats.restore(lineage.latest(out.earlier, "split")),
             classes=lineage.latest(out.earlier, "encode")["classes"],
