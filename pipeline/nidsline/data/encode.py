@@ -12,6 +12,7 @@ from nidsline.errors import UserError
 from nidsline.parallel import mapped
 
 MAX_CATEGORIES = 200
+MAX_WIDTH = 10_000
 FARTHEST = 1e4  # a value far outside the training range stays finite in every layer
 INFINITY = np.float32("inf")
 CACHED_VALUES = 1 << 16  # several passes over this many cost little more than one
@@ -57,6 +58,12 @@ class Encoder:
         if not numbers and not categories:
             raise UserError(
                 "Every feature is constant in the training rows, so there is nothing to learn from."
+            )
+        if (width := len(numbers) + sum(map(len, categories.values()))) > MAX_WIDTH:
+            widest = sorted(categories, key=lambda name: -len(categories[name]))[:5]
+            raise UserError(
+                f"With a column for each value of a category, the features make {width:,} columns, and the "
+                f"limit is {MAX_WIDTH:,}. Add the data with --ignore for some, such as {','.join(widest)}."
             )
         return cls(scaling, numbers, categories)
 

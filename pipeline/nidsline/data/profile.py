@@ -1,13 +1,38 @@
 """Counting, over every row, what validation judges."""
 
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
 
 from nidsline.data import parts
+from nidsline.errors import UserError
 from nidsline.formats.base import Column, Format
 
 COUNTS = ("missing", "infinite", "negative", "out_of_range", "misplaced")
+MAX_VALUES = 100_000  # of a category
+
+
+def categories(format: Format, keep: Collection[str]) -> list[str]:
+    """The features that are text, but for those that the user vouches for."""
+    kept = set(map(format.match, keep))
+    return [name for name in format.names("feature") if not format[name].numeric and name not in kept]
+
+
+def within_limit(frames: Iterable[pl.DataFrame], format: Format, names: list[str]) -> Iterator[pl.DataFrame]:
+    """Pass the frames on, until one of these categories has too many values."""
+    seen = dict.fromkeys(names, pl.Series(dtype=pl.UInt64))
+    for frame in frames:
+        for name in filter(frame.__contains__, names):
+            seen[name] = pl.concat([seen[name], frame[name].drop_nulls().unique().hash()]).unique()
+            if len(seen[name]) > MAX_VALUES:
+                column = (*format[name].aliases, name)[0]
+                raise UserError(
+                    f"The column '{column}' has over {MAX_VALUES:,} different values, too many for a "
+                    f"category. Add the data with --ignore '{column}' or, to use its commonest values, "
+                    f"--keep '{column}'."
+                )
+        yield frame
 
 
 def _counts(column: Column, above: list[str]) -> dict[str, pl.Expr]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from nidsline.data import catalog, leaks
+from nidsline.data import catalog, leaks, profile
 from nidsline.data.clean import same_format, without_copies
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
@@ -126,7 +126,10 @@ def _recognise(new: list[Source], present: list[Source], hints: Hints) -> tuple[
     if not new or format is None:
         raise UserError("No traffic files were found. Check the path.")
     if format.name == OWN_TABLE:
-        frames = (frame for table in tables([*present, *new], hints, []) for frame in table)
+        rows = (
+            frame.drop_nulls("attack") for table in tables([*present, *new], hints, []) for frame in table
+        )
+        frames = profile.within_limit(rows, format, profile.categories(format, hints.keep))
         leaks.refuse_second_labels(frames, format, hints.keep)
     notes = [name for name in passed_over if name != lineage.FILE]
     return Added(format, {source.file: source.path for source in new if source.path}, notes), new

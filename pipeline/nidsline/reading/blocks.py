@@ -17,14 +17,15 @@ def blocks(name: str, stream: io.BufferedReader, live: bool) -> Iterator[bytes]:
     size = FIRST_BLOCK
     while block := _available(stream) if live else stream.read(size):
         size = BLOCK
-        ending = [b"" if block.endswith(b"\n") else stream.readline(MAX_LINE)]
-        if len(ending[0]) == MAX_LINE or _has_long_line(block):
-            raise UserError(f"{name} has a line of over {MAX_LINE >> 20} MB. Check that it is a table.")
+        ending = [b"" if block.endswith(b"\n") else stream.readline(MAX_LINE + 1)]
         quotes = (block.count(b'"') if b'"' in block else 0) + ending[0].count(b'"')
-        while quotes % 2 and len(ending) < MAX_LINES_IN_A_RECORD:  # inside a quoted cell
-            ending.append(stream.readline(MAX_LINE))
+        while quotes % 2 and len(ending) < MAX_LINES_IN_A_RECORD and sum(map(len, ending)) <= BLOCK:
+            ending.append(stream.readline(MAX_LINE + 1))  # the rest of a quoted cell
             quotes += ending[-1].count(b'"')
-        yield b"".join([block, *ending]) if any(ending) else block
+        block = b"".join([block, *ending]) if any(ending) else block
+        if _has_long_line(block):
+            raise UserError(f"{name} has a line of over {MAX_LINE >> 20} MB. Check that it is a table.")
+        yield block
 
 
 def _available(stream: io.BufferedReader) -> bytes:
@@ -35,9 +36,11 @@ def _available(stream: io.BufferedReader) -> bytes:
 
 
 def _has_long_line(block: bytes) -> bool:
-    return any(
-        block.find(b"\n", at, at + MAX_LINE) < 0 for at in range(0, len(block) - MAX_LINE, MAX_LINE // 8)
-    )
+    start = 0
+    while len(block) - start > MAX_LINE:
+        if not (start := block.rfind(b"\n", start, start + MAX_LINE + 1) + 1):
+            return True
+    return False
 
 
 def middle(block: bytes) -> int:

@@ -13,6 +13,8 @@ import polars as pl
 from nidsline.reading.hints import Hints
 from nidsline.reading.layout import SAMPLED_LINES, Layout, Unrecognised, by_header, candidates, check_width
 
+LONGEST_PREFIX = 1_000  # each key under it holds a copy
+
 
 def recognise(name: str, head: bytes, hints: Hints) -> Layout:
     records = [record for line in islice(io.BytesIO(head), SAMPLED_LINES) if (record := _record(line))]
@@ -41,7 +43,7 @@ def _record(line: bytes) -> dict[str, str | None] | None:
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str | None]:
     flat: dict[str, str | None] = {}
     for key, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and len(prefix) + len(key) < LONGEST_PREFIX:
             flat |= _flat(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = None if value is None else str(value).encode(errors="replace").decode()

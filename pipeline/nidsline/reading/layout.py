@@ -112,7 +112,7 @@ def by_header(header: Sequence[str], rows: Rows, hints: Hints) -> Layout | None:
 
 def check_width(name: str, width: int) -> None:
     if width > MAX_COLUMNS:
-        raise UserError(f"{name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Drop some.")
+        raise UserError(f"{name} has at least {width:,} columns; the limit is {MAX_COLUMNS:,}. Drop some.")
 
 
 def check_columns(name: str, layout: Layout, rows: Rows) -> None:

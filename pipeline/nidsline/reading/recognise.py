@@ -37,7 +37,9 @@ def recognise(name: str, head: bytes, hints: Hints) -> Layout:
     if "\n" not in text and "\r" in text.strip():
         raise UserError(f"{name} ends its lines with a carriage return alone. Save it as CSV in UTF-8.")
     text = text.replace(ZEEK_GAP, "\t") if "#fields\t" in text else text
-    lines = [line.replace("\r", "") for line in text.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]]
+    check_width(name, declared := len(re.findall(r"(?im)^[ \t]*@attribute\s", text)))
+    sampled = SAMPLED_LINES + declared  # ARFF names a column a line
+    lines = [line.replace("\r", "") for line in text.split("\n", sampled)[:sampled]]
     if not any(line.strip() for line in lines):
         raise Unrecognised(f"{name} is empty. Check that it was copied or downloaded in full.")
     separator = max(SEPARATORS, key=lambda s: _strength(lines, s))

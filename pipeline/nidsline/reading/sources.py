@@ -1,6 +1,8 @@
 """Finding the files behind a path, and opening them whatever their packaging."""
 
+import errno
 import io
+import lzma
 import re
 import sys
 import zipfile
@@ -16,6 +18,15 @@ from nidsline.errors import UserError
 CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 DATA_SUFFIXES = {".arff", ".binetflow", ".csv", ".data", ".gz", ".parquet", ".tsv", ".zip", ".zst"}
 LARGEST_NOTE = 1 << 20
+DAMAGE = (
+    OSError,
+    EOFError,
+    NotImplementedError,
+    UnicodeError,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Source:
     found: bool = False  # in a folder or archive, rather than named by the user
     content: bytes | None = None  # of a file that is only in memory
     limit: int | None = None  # on its size once decompressed
+    size: int = 0  # of a member, as its zip file lists it
 
     @property
     def is_pipe(self) -> bool:
@@ -45,6 +57,10 @@ class Source:
         suffix = PurePosixPath(self.name).suffix.lower()
         large = self.member is None and self.path is not None and self.path.stat().st_size > LARGEST_NOTE
         return self.found and suffix not in DATA_SUFFIXES and not (large and suffix in (".txt", ""))
+
+    def check_size(self, unpacked: int) -> None:
+        if self.limit and unpacked > self.limit:
+            raise UserError(f"{self.file} unpacks to over {self.limit >> 20:,} MB. Send it in parts.")
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
@@ -74,8 +90,9 @@ class Source:
 def damage_named(name: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
-        if getattr(error, "errno", None):  # the system's fault, not the file's
+    except DAMAGE as error:
+        # EINVAL is a seek to before the start. Any other number is the system's fault, not the file's.
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise
         raise UserError(f"{name} is damaged or cut short ({error}). Get a fresh copy.") from None
 
@@ -112,7 +129,6 @@ def _unpack(file: Source) -> list[Source]:
     if file.path is None or file.path.suffix.lower() != ".zip":
         return [file]
     with damage_named(file.name), zipfile.ZipFile(file.path) as archive:
-        members = [name for name in archive.namelist() if not name.endswith("/") and not _hidden(name)]
-    return [
-        Source(f"{file.name}/{name}", file.path, name, found=True) for name in sorted(members, key=in_order)
-    ]
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+    names = sorted((name for name in sizes if not name.endswith("/") and not _hidden(name)), key=in_order)
+    return [Source(f"{file.name}/{name}", file.path, name, found=True, size=sizes[name]) for name in names]

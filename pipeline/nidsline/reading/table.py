@@ -9,7 +9,6 @@ from itertools import chain
 
 import polars as pl
 
-from nidsline.errors import UserError
 from nidsline.formats import Format, features
 from nidsline.formats.base import BENIGN, MISSING, Column
 from nidsline.parallel import ahead
@@ -40,7 +39,7 @@ class Table:
         else:
             from nidsline.reading import parquet
 
-            layout, self._frames = parquet.read(self.name, stream, hints)
+            layout, self._frames = parquet.read(source, stream, hints)
         self.format = layout.format.ignoring(hints.ignore)
         self.layout: Layout = replace(layout, format=self.format)
         self.labeller = Labeller(self.format, hints.benign)
@@ -85,11 +84,7 @@ class Table:
     def _limited(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         size = 0
         for block in blocks:
-            size += len(block)
-            if self.source.limit and size > self.source.limit:
-                raise UserError(
-                    f"{self.name} unpacks to over {self.source.limit >> 20:,} MB. Send it in parts."
-                )
+            self.source.check_size(size := size + len(block))
             yield block
 
     def _parse(

@@ -79,12 +79,12 @@ def create_app(
             with path.open("wb") as file:
                 shutil.copyfileobj(upload.file, file)
             try:
-                sources = find(path, name)
+                sources = [replace(s, limit=UNPACKS_BY * upload_mb << 20) for s in find(path, name)]
                 if len(sources) > MAX_FILES:
                     raise UserError(f"{name} holds over {MAX_FILES:,} files. Send it in parts.")
-                scorer = Scorer(
-                    model, [replace(s, limit=UNPACKS_BY * upload_mb << 20) for s in sources], explain
-                )
+                for first in sources[:1]:
+                    first.check_size(sum(source.size for source in sources))
+                scorer = Scorer(model, sources, explain)
                 yield scorer, _bounded(scorer)
             except UserError as error:
                 raise HTTPException(422, str(error)) from None

@@ -1,11 +1,14 @@
 from nidsline import formats
 from nidsline.accounting import Rows
 from nidsline.data import arrays, parts
-from nidsline.data.encode import Encoder
+from nidsline.data.encode import MAX_CATEGORIES, Encoder
 from nidsline.files import write_json
 from nidsline.parallel import mapped
 from nidsline.project import lineage
 from nidsline.project.folder import Project
+from nidsline.terminal import say
+
+VALUES_AT_ONCE = 1 << 25
 
 
 def run(project: Project, name: str) -> None:
@@ -20,7 +23,8 @@ def run(project: Project, name: str) -> None:
         rows = Rows()
         for part in ("train", "validation"):
             index = parts.scan(source / part).select("file", "line", "label").collect(engine="in-memory")
-            x = mapped(encoder.transform, parts.read(source / part))
+            size = VALUES_AT_ONCE // len(encoder.outputs)
+            x = mapped(encoder.transform, (s for f in parts.read(source / part) for s in f.iter_slices(size)))
             y, starts = (
                 arrays.class_indices(index["label"], classes),
                 arrays.capture_starts(index["file"], format),
@@ -35,3 +39,5 @@ def run(project: Project, name: str) -> None:
             "columns": len(encoder.outputs),
             "constant": [feature for feature in split["features"] if feature not in encoder.inputs],
         }
+    if full := [feature for feature, values in encoder.categories.items() if len(values) == MAX_CATEGORIES]:
+        say(f"Only the {MAX_CATEGORIES} commonest values get a column: {', '.join(full)}")
