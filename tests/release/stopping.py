@@ -1,6 +1,7 @@
 """Running `nids` with an accident waiting for it.
 
 Each run is forked from a process that has the libraries imported, as they take longer than the stages.
+A run that reaches for the network fails.
 """
 
 import multiprocessing
@@ -47,9 +48,17 @@ def _main(root, arguments, room, send, at, writer):
     tempfile.gettempdir()
     if room is not None:
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    sys.addaudithook(_offline)
     if send:
         sys.addaudithook(_trap(Path(root), send, at))
     main()
+
+
+def _offline(event, details):
+    """End at once, as a library could swallow an exception."""
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        print(f"It used the network: {event}{details}", file=sys.stderr, flush=True)
+        os._exit(99)
 
 
 def _trap(root, send, at):
