@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from nidsline import files
+from nidsline.errors import UserError
 from nidsline.project import lineage
 from nidsline.project.folder import Project
 from nidsline.project.versioning import stale_stages
@@ -105,3 +106,9 @@ def test_only_a_lack_of_room_is_called_one(tmp_path):
 def test_dvcs_list_of_busy_paths_is_mended_when_cut_short(every_stage):
     (every_stage.root / ".dvc/tmp/rwlock").write_text('{"write": {"data/cl')
     assert "report" in stale_stages(Project(every_stage.root))
+
+
+def test_half_a_lock_file_is_named_with_its_remedy(every_stage):
+    (every_stage.root / "dvc.lock").write_text("schema: '2.0'\nstages:\n  simulate@a:\n    cm")
+    with pytest.raises(UserError, match=r"dvc\.lock was cut short.*Delete it"):
+        stale_stages(Project(every_stage.root))

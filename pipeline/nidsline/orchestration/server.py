@@ -1,6 +1,8 @@
 """A Prefect server for the length of a command."""
 
+import errno
 import os
+import shutil
 import socket
 import sys
 import tempfile
@@ -28,6 +30,7 @@ SERVER = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
 }
 START_SECONDS = 300
+ROOM_TO_START = 10 << 20
 
 
 def configure(project: Project) -> None:
@@ -79,6 +82,8 @@ def _started(home: Path, dashboard: bool, port: int, inherited: list[int]) -> It
             stack.enter_context(tethered(command, env=os.environ | settings, **files))
         stack.enter_context(_addressed(address))
         if _health(START_SECONDS):
+            if shutil.disk_usage(home).free < ROOM_TO_START:  # then its log cannot say so
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(home))
             raise UserError(f"The Prefect server did not start. See {log}, or delete {home} to start afresh.")
         unfinished.unlink(missing_ok=True)
         stack.callback(_deliver)

@@ -10,7 +10,7 @@ from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nidsline.errors import UserError
+from nidsline.errors import UserError, lack_of_room
 from nidsline.files import read_json
 from nidsline.project.folder import Project
 
@@ -39,6 +39,7 @@ def dvc(project: Project, *arguments: str) -> None:
             process.kill()
             raise
     if process.returncode:
+        _blame_lock_file(project)
         raise UserError(f"`dvc {arguments[0]}` stopped, for the reason above.")
 
 
@@ -74,8 +75,21 @@ def repository(project: Project, revision: str | None = None) -> Iterator["Repo"
     try:
         with Repo(str(project.root), rev=revision, _wait_for_lock=True) as repo:
             yield repo
-    except DvcException as error:
-        raise UserError(f"DVC stopped: {error}") from None
+    except Exception as error:
+        if not lack_of_room(error):
+            _blame_lock_file(project)
+        if isinstance(error, DvcException):
+            raise UserError(f"DVC stopped: {error}") from None
+        raise
+
+
+def _blame_lock_file(project: Project) -> None:
+    """DVC rewrites dvc.lock in place too, and then fails on half of one in ways that do not say so."""
+    if (lock := project.root / "dvc.lock").is_file() and not lock.read_bytes().endswith(b"\n"):
+        raise UserError(
+            "dvc.lock was cut short, as by a full disk. Delete it and run `dvc repro`, which takes the "
+            "finished stages from its cache."
+        ) from None
 
 
 def stale_stages(project: Project) -> set[str]:
