@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nidsline.errors import lack_of_room
+from nidsline.errors import UserError, lack_of_room
 from nidsline.terminal import say
 
 _in_progress: set[Path] = set()
@@ -28,6 +28,10 @@ def finished(path: Path) -> Iterator[Path]:
             if partial.is_dir() and os.path.lexists(path):
                 path.replace(old)  # to delete it where it stands could leave half of it
             partial.replace(path)
+        except Exception as error:
+            if not isinstance(error, UserError | OSError):
+                _try_for_room(partial)
+            raise
         finally:
             remove(partial)
             remove(old)
@@ -39,6 +43,14 @@ def abandon() -> None:
         for ending in ("partial", "lock.partial"):
             with suppress(OSError):
                 remove(_beside(path, ending))
+
+
+def _try_for_room(partial: Path) -> None:
+    """Raise the system's own error if a file cannot grow. Polars may call that only a "transport error"."""
+    for path in () if partial.is_symlink() else (partial, *partial.rglob("*")):
+        if path.is_file() and not path.is_symlink():
+            with suppress(PermissionError), path.open("ab") as file:
+                file.write(bytes(1 << 12))
 
 
 def _beside(path: Path, ending: str) -> Path:

@@ -1,7 +1,9 @@
 """A kill, Ctrl-C or a full disk leaves nothing that passes for finished, and costs only a rerun."""
 
 import errno
+import io
 import os
+import resource
 import signal
 import threading
 from itertools import count
@@ -73,6 +75,7 @@ def test_each_accident_costs_only_a_rerun(every_stage, command):
             break
         assert (ended.status, ended.said.splitlines()[-1]) == (130, "nids: Interrupted.")
         assert not leftovers(root)
+        assert not EXHAUSTIVE or attempt().status == 0
         assert attempt(send=signal.SIGKILL, at=at).status == -signal.SIGKILL
         assert not EXHAUSTIVE or attempt().status == 0
 
@@ -98,8 +101,23 @@ def test_a_second_writer_waits_for_the_first(tmp_path, monkeypatch):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["out", "second"]
 
 
+def test_parquet_that_runs_out_of_room_anywhere_says_so(tmp_path):
+    """Within a page's header or the footer, Polars drops the system's error."""
+    frame, limits = pl.DataFrame({str(n): [n] for n in range(200)}), resource.getrlimit(resource.RLIMIT_FSIZE)
+    frame.write_parquet(whole := io.BytesIO())
+    for room in range(0, len(whole.getvalue()), 997):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(OSError) as caught, files.finished(tmp_path / "out") as partial:
+                frame.write_parquet(partial)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert (caught.value.errno, caught.value.filename) == (errno.EFBIG, str(tmp_path / "out"))
+
+
 def test_only_a_lack_of_room_is_called_one(tmp_path):
-    with pytest.raises(pl.exceptions.ComputeError), files.finished(tmp_path / "out"):
+    with pytest.raises(pl.exceptions.ComputeError), files.finished(tmp_path / "out") as partial:
+        partial.touch()
         raise pl.exceptions.ComputeError("a bug")
 
 
