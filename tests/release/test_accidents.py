@@ -70,7 +70,8 @@ def test_each_accident_costs_only_a_rerun(every_stage, command):
         assert ended.said.splitlines()[-1].startswith(f"nids: Cannot write {root}/")
         assert os.strerror(errno.EFBIG) in ended.said
 
-    for at in count() if EXHAUSTIVE else [2]:
+    step = 15 if command == "stage report" else 1  # it has over a hundred files
+    for at in count(0, step) if EXHAUSTIVE else [2]:
         if (ended := attempt(send=signal.SIGINT, at=at)).status == 0 and at > 2:
             break
         assert (ended.status, ended.said.splitlines()[-1]) == (130, "nids: Interrupted.")
