@@ -96,8 +96,8 @@ stages:
         - ${src}/formats
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
+        - ${src}/data/examples.py
         - ${src}/data/parts.py
-        - ${src}/detectors/base.py
       outs: ["data/encoded/${key}"]
 
   resample:
@@ -111,6 +111,7 @@ stages:
         - ${src}/formats
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
+        - ${src}/data/examples.py
         - ${src}/resampling
         - ${src}/networks/acgan.py
         - ${src}/training
@@ -129,6 +130,7 @@ stages:
         - ${src}/formats
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
+        - ${src}/data/examples.py
         - ${src}/detectors
         - ${src}/evaluation/drift.py
         - ${src}/model
@@ -149,6 +151,7 @@ stages:
         - ${src}/formats
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
+        - ${src}/data/examples.py
         - ${src}/data/leaks.py
         - ${src}/data/parts.py
         - ${src}/splitting/features.py
@@ -181,6 +184,7 @@ stages:
         - ${src}/data/parts.py
         - ${src}/data/arrays.py
         - ${src}/data/encode.py
+        - ${src}/data/examples.py
         - ${src}/detectors
         - ${src}/evaluation
         - ${src}/model

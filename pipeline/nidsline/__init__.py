@@ -14,6 +14,9 @@ def load(folder: str | PathLike[str]) -> Model:
     """Open a model folder, such as `models/boosted`. Call `.score(traffic)` on the result."""
     from pathlib import Path
 
+    from nidsline.errors import UserError
     from nidsline.model import storage
 
+    if not Path(folder).is_dir():
+        raise UserError(f"There is no folder {folder}. An experiment's model is in models/NAME.")
     return storage.load(Path(folder))

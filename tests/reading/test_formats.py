@@ -7,7 +7,7 @@ import pytest
 from nidsline import formats
 from nidsline.data.catalog import CATALOG
 from nidsline.errors import UserError
-from nidsline.formats import cic, cic_python, features
+from nidsline.formats import cic, cic_python, features, named
 from nidsline.formats.common import COMMON
 from nidsline.reading.labels import Labeller
 from support import cleaned, read, simulated
@@ -178,6 +178,18 @@ def test_rules_label_by_address_and_time_and_the_file_labels_the_rest(tmp_path):
         "Scan",
         "Benign",
     ]
+
+
+def test_a_rule_replaces_a_records_detailed_label_too(tmp_path):
+    (tmp_path / "rules.csv").write_text("label,address\nMirai,10.0.0.1\n")
+    record = dict.fromkeys(named("zeek").names("feature"), 1) | {
+        "label": "Malicious",
+        "detailed_label": "C&C",
+    }
+    lines = (json.dumps(record | {"id.orig_h": f"10.0.0.{host}", "id.resp_h": "10.0.1.1"}) for host in (1, 2))
+    (tmp_path / "conn.log").write_text("\n".join(lines))
+    frame, _ = read(tmp_path / "conn.log", label_table=tmp_path / "rules.csv")
+    assert frame["attack"].to_list() == ["Mirai", "C&C"]
 
 
 @pytest.mark.parametrize(

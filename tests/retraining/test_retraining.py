@@ -233,3 +233,13 @@ def test_real_nsl_kdd(real_data, empty):
     decision = retraining.run()
     assert decision["outcome"] == "promoted"
     assert "service" in decision["drift"]["features"]
+
+
+def test_unlabelled_rows_wait_for_a_label_and_are_then_learned(trained):
+    benign = [[*r[:LABEL], "", *r[LABEL + 1 :]] for r in ordinary() if r[LABEL] == "normal"]
+    drop((retraining := retraining_of(trained)).inbox, "quiet.csv", benign)
+    assert retraining.run() is None
+    assert "--label-all Benign" in retraining.registry.decisions()[-1]["reasons"][0]
+    decision = retraining_of(trained, replace(POLICY, label_all="Benign")).run()
+    assert sum(decision["rows"].values()) == len(benign)
+    assert lineage.read(retraining.registry.batches[1])[-1]["labels"] == {"Benign": len(benign)}

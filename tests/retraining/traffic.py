@@ -12,7 +12,9 @@ from support import simulated
 LABEL = 41
 # The test project's classes have few frozen rows, so its margins are wide.
 POLICY = Policy(recall_margin=0.3, false_alarm_margin=0.05)
-OPTIONS = [part for key, value in asdict(POLICY).items() for part in (f"--{key.replace('_', '-')}", value)]
+OPTIONS = [
+    part for key, value in asdict(POLICY).items() if value for part in (f"--{key.replace('_', '-')}", value)
+]
 
 
 def ordinary(rows=1000, seed=1):

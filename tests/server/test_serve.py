@@ -9,6 +9,9 @@ import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
+import nidsline
+from nidsline.project.folder import Project
+from nidsline.project.registry import Registry
 from nidsline.project.versioning import environment
 from support import fitted, run, simulated
 
@@ -107,3 +110,26 @@ def test_a_forecast_is_viewed_behind_a_token(page, tmp_path):
         page.set_input_files("#file", traffic)
         expect(page.locator("#legend")).to_contain_text("forecast before the gate")
         expect(page.locator("#chart .score")).to_be_visible()
+
+
+def test_every_file_of_a_request_is_scored_and_an_unknown_option_is_refused(url, traffic):
+    files = [("file", (name, traffic.read_bytes())) for name in ("one.txt", "two.txt")]
+    served = pl.read_csv(requests.post(f"{url}score", files=files).content)
+    assert dict(served["file"].value_counts().rows()) == {"one.txt": 1600, "two.txt": 1600}
+    assert upload(f"{url}score?alerts-only=true", traffic.read_bytes()).status_code == 422
+
+
+def test_the_summary_has_alerts_of_every_label(url, traffic):
+    found = upload(f"{url}summary", traffic.read_bytes()).json()
+    assert {alert["label"] for alert in found["alerts"]} == found["labels"].keys() - {"Benign"}
+
+
+def test_a_promotion_reaches_a_running_server(trained, traffic, monkeypatch):
+    monkeypatch.chdir(trained.root)
+    registry = Registry(Project(trained.root), "trees")
+    with serving("trees") as url:
+        before = requests.get(f"{url}model").json()["model"]
+        with registry.changing():
+            shutil.copytree(traffic.parents[1] / "model", place := registry.next_place())
+            registry.decide("promoted", version=int(place.name), reasons=[])
+        assert requests.get(f"{url}model").json()["model"] == nidsline.load(place).id != before

@@ -162,9 +162,11 @@ def remove(name: str) -> None:
 
 def _report(name: str, added: "Added") -> None:
     for file in added.passed_over:
-        say(f"Passed over {file}, which is a note or repeats another file's rows.")
+        say(f"Passed over {file}, which is not in a traffic format, or repeats another file's rows.")
     for file in added.replaced:
-        say(f"Replaced the earlier {file}, which stays in DVC's cache.")
+        say(
+            f"Replaced the earlier {file}, which stays in DVC's cache. To keep both, rename one and add both."
+        )
     for file in added.files:
         print(
             printable(

@@ -33,6 +33,7 @@ RecallMargin = Annotated[
     float, typer.Option(help="The recall that a class may lose on the frozen test rows.")
 ]
 AlarmMargin = Annotated[float, typer.Option(help="The false-alarm rate that may be gained there.")]
+LabelAll = Annotated[str | None, typer.Option(metavar="LABEL", help="For the new rows that have no label.")]
 SpareRows = Annotated[int, typer.Option(help="The frozen rows that a class may lose, whatever its margin.")]
 
 
@@ -83,6 +84,7 @@ def retrain(
     recall_margin: RecallMargin = Policy.recall_margin,
     false_alarm_margin: AlarmMargin = Policy.false_alarm_margin,
     spare_rows: SpareRows = Policy.spare_rows,
+    label_all: LabelAll = None,
     reconsider: Annotated[
         bool, typer.Option("--reconsider", help="Judge quarantined batches and skipped files again.")
     ] = False,
@@ -90,7 +92,7 @@ def retrain(
     """Train a challenger on new files, and promote it if it is the better model."""
     from nidsline.orchestration.retraining import Retraining
 
-    policy = Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows)
+    policy = Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, label_all)
     registry = _registry(experiment)
     retraining = Retraining(registry, inbox.absolute(), policy)
     if reconsider:
@@ -154,6 +156,7 @@ def schedule(
     recall_margin: RecallMargin = Policy.recall_margin,
     false_alarm_margin: AlarmMargin = Policy.false_alarm_margin,
     spare_rows: SpareRows = Policy.spare_rows,
+    label_all: LabelAll = None,
 ) -> None:
     """Retrain, or run a paper, on a schedule until stopped. With no arguments, serve flows/deployments.py."""
     from nidsline import papers
@@ -166,7 +169,7 @@ def schedule(
     if experiment and inbox and not (paper or scheduler):
         _registry(experiment).in_service()
         check(inbox)
-        policy = asdict(Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows))
+        policy = asdict(Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, label_all))
         parameters = {"experiment": experiment, "inbox": str(inbox.absolute()), "policy": policy}
     elif paper and not (experiment or inbox):
         parameters = {"name": papers.load(paper).name, "scheduler": scheduler}

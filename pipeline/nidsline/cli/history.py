@@ -154,7 +154,8 @@ def _conclude(links: list[dict[str, str]], changed_code: list[str]) -> None:
     ]:
         more = f" and {len(broken) - 5} more" * (len(broken) > 5)
         raise UserError(
-            f"The chain is broken at {', '.join(broken[:5])}{more}. Run `dvc pull`, or train again."
+            f"The chain is broken at {', '.join(broken[:5])}{more}. If the data was changed on purpose, "
+            "train again. Otherwise run `dvc pull`."
         )
     unchecked = sum(link["state"] == "unchecked" for link in links)
     say(

@@ -74,10 +74,10 @@ def serve(
 
     import uvicorn
 
-    from nidsline.project.models import load_model
+    from nidsline.project.models import follow
     from nidsline.server.app import create_app
 
-    application = create_app(load_model(model), upload_limit, token, loopback)
+    application = create_app(follow(model), upload_limit, token, loopback)
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     with socket.create_server((host, port), family=family) as listener:
         print(f"Serving {model} at http://{shown}:{listener.getsockname()[1]}/", flush=True)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nidsline.data.encode import Encoder
-from nidsline.detectors.base import Examples
+from nidsline.data.examples import Examples
 from nidsline.formats import Format
 
 

@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from nidsline.data.examples import Examples
+
 Settings = TypeVar("Settings")
 
 
@@ -19,15 +21,6 @@ class Task:
     classes: tuple[str, ...]
     format: str = ""
     log_units: tuple[float, ...] = ()  # for the leading columns, if log-scaled: the log of what 1 stands for
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Encoded rows in file order. The arrays may be read-only memory maps."""
-
-    x: np.ndarray  # (rows, features) float32, all finite
-    y: np.ndarray  # (rows,) int64 indices into Task.classes; -1 for a class that training lacks
-    starts: tuple[int, ...] = (0,)  # the first row of each unbroken capture
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ from nidsline.formats import BENIGN, Format
 from nidsline.model.trained import Model, attack_scores
 from nidsline.resampling.settings import Sampling
 
+FEWEST_ALARMS = 10  # among the validation rows, for a threshold to be known within about a third
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -69,7 +71,8 @@ def fit(
     budget = settings.false_alarm_budget
     if budget is not None and not (data.validation.y == 0).any():
         raise UserError(
-            "false_alarm_budget needs benign validation rows, and there are none. Raise validation_size."
+            "false_alarm_budget needs benign validation rows, and there are none. Raise validation_size or, "
+            "if attacks fill the end of a temporal split, add later benign traffic or use --protocol strict."
         )
     units = tuple(number.spread for number in data.encoder.numbers if data.encoder.scaling == "log")
     detector = detectors.create(settings, Task(tuple(data.encoder.outputs), classes, data.format.name, units))
@@ -77,6 +80,11 @@ def fit(
     run = detector.fit(data.train, data.validation, checkpoints)
     seconds, cpu_seconds = round(time.perf_counter() - start, 2), round(time.process_time() - cpu_start, 2)
     threshold = None if budget is None else _threshold(detector, data.validation, budget)
+    if budget and (benign := int((data.validation.y == 0).sum())) * budget < FEWEST_ALARMS:
+        run.notes.append(
+            f"Its threshold rests on {benign:,} benign validation rows, and a budget of {100 * budget:g}% "
+            f"needs {FEWEST_ALARMS / budget:,.0f}. Expect other false-alarm rates, or add benign traffic."
+        )
     model = Model(
         name, data.format, data.encoder, detector, Reference.fit(data.real.x, data.real.y), threshold
     )

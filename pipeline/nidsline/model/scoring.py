@@ -127,7 +127,9 @@ class Scorer:
         simulated = " (trained on simulated data)" * self.model.simulated
         found = f"{sum(alerts.values()):,} alerts" + f" ({counted(alerts)})" * bool(alerts)
         unreadable = f"{self.errors.total():,} unreadable"
-        return f"{self.model.id}{simulated}: {self.records:,} records, {found}, {unreadable}."
+        threshold = self.model.threshold
+        rule = "" if threshold is None else f" An attack score above {threshold:.4g} is an alert."
+        return f"{self.model.id}{simulated}: {self.records:,} records, {found}, {unreadable}.{rule}"
 
     def warnings(self) -> list[str]:
         model = self.model
@@ -139,9 +141,11 @@ class Scorer:
         ]
         remarks = {
             "Passed over": ", ".join(self.passed_over),
-            "Unreadable records": counted(dict(self.errors.most_common()), 5),
+            "Unreadable records": "; ".join(
+                f"{reason} ({count:,})" for reason, count in self.errors.most_common(5)
+            ),
             "Mostly empty, so filled with typical training values": ", ".join(empty),
-            "The traffic has drifted from the training data, so trust these scores less. Moved most": moved,
+            "The traffic has drifted from the training data, by an attack or otherwise. Moved most": moved,
         }
         return [f"{remark}: {found}." for remark, found in remarks.items() if found]
 

@@ -70,11 +70,15 @@ class Retraining:
             from nidsline.project.batches import Batches
 
             try:
-                batch = Batches(self.registry, self._steps()).receive(arrival)
+                batch = Batches(self.registry, self._steps()).receive(arrival, self.policy.label_all)
             except UserError as error:
                 _report({arrival.name: str(error)})
                 self.registry.decide(
-                    "skipped", files=[arrival.name], sha256=arrival.sha256, reasons=[str(error)]
+                    "skipped",
+                    files=[arrival.name],
+                    sha256=arrival.sha256,
+                    reasons=[str(error)],
+                    label_all=self.policy.label_all,
                 )
             else:
                 say(f"{arrival.name} is batch {batch['name']}: {accounted(batch['rows'])}")
@@ -105,7 +109,7 @@ class Retraining:
         for decision in self.registry.decisions():
             if decision["outcome"] == "reconsidered":
                 refused.clear()
-            elif decision["outcome"] == "skipped":
+            elif decision["outcome"] == "skipped" and decision.get("label_all") == self.policy.label_all:
                 refused[decision["sha256"]] = decision["reasons"][0]
         for step in self._steps():
             if step["stage"] == "clean":

@@ -54,12 +54,13 @@ class Batches:
             settings_type(self.steps[-1]["settings"]["model"]).sequential,
         )
 
-    @cached_property
-    def hints(self) -> Hints:
+    def hints(self, name: str, label_all: str | None) -> Hints:
         """A label that was given to a whole file of the dataset says nothing of a new file of that name."""
         cleaned = lineage.latest(self.steps, "clean")
         hints = Dataset(**cleaned["settings"]).hints(self.registry.project.root)
-        return replace(hints, label_all={}, expected=formats.restore(cleaned))
+        return replace(
+            hints, label_all={name: label_all} if label_all else {}, expected=formats.restore(cleaned)
+        )
 
     def step(self, number: int) -> Step:
         return lineage.read(self.registry.batches[number])[-1]
@@ -69,10 +70,12 @@ class Batches:
         path = self.registry.batches[number] / step["file"]
         if file_digest(path) != step["sha256"]:
             raise UserError(f"{path} has changed since it arrived. Restore it with `dvc checkout --force`.")
-        rows = self._read(path, step["file"]).filter(pl.col("line") > step["after_line"])
+        rows = self._read(path, step["file"], step["settings"].get("label_all")).filter(
+            pl.col("line") > step["after_line"]
+        )
         return rows.with_columns(file=pl.lit(f"{step['name']}/") + pl.col("file"))
 
-    def receive(self, arrival: Arrival) -> Step:
+    def receive(self, arrival: Arrival, label_all: str | None) -> Step:
         """Make the file the next batch. A `UserError` says why it cannot be, and leaves nothing behind."""
         project, shelf = self.registry.project, self.registry.batches
         place = shelf.place(max(shelf.numbers(), default=0) + 1)
@@ -82,7 +85,8 @@ class Batches:
             shutil.copyfile(arrival.path, copy)
             if file_digest(copy) != arrival.sha256:
                 raise UserError(BEING_WRITTEN)
-            step = lineage.begin(project, "clean", name, {}, [])[1] | self._checked(copy, arrival.name)
+            step = lineage.begin(project, "clean", name, {"label_all": label_all}, [])[1]
+            step |= self._checked(copy, arrival.name, label_all)
             step |= {
                 "stage": "batch",
                 "simulated": is_simulated(arrival.path),
@@ -97,24 +101,33 @@ class Batches:
             write_json(folder / lineage.FILE, [step])
         return step
 
-    def _read(self, path: Path, name: str) -> pl.DataFrame:
-        return self.shape.rows(tables(find(path, name), self.hints, []))
+    def _read(self, path: Path, name: str, label_all: str | None) -> pl.DataFrame:
+        return self.shape.rows(tables(find(path, name), self.hints(name, label_all), []))
 
-    def _checked(self, path: Path, name: str) -> dict[str, Any]:
+    def _checked(self, path: Path, name: str, label_all: str | None) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            summary = clean(find(path, name), Path(scratch), self.hints)
+            summary = clean(find(path, name), Path(scratch), self.hints(name, label_all))
+            self._check_labelled(summary["rows"])
             if len(summary["labels"]) > MAX_CLASSES:
                 raise UserError(f"it has {len(summary['labels']):,} labels. Check for shifted columns.")
             damaged = parts.scan(Path(scratch, "rejected")).select(pl.col("line").max()).collect().item()
             if failures := validate(Path(scratch), summary)["failures"]:
                 raise UserError(failures[0])
-        lines, after = self._read(path, name)["line"].to_numpy(), self._received_lines(path, name)
+        lines, after = self._read(path, name, label_all)["line"].to_numpy(), self._received_lines(path, name)
         if (damaged or 0) > lines.max() and not _ends_a_line(path):
             raise UserError("its last record is cut short. It is taken once it is whole.")
         counts, old = summary["rows"], int((lines <= after).sum())
         set_aside = Counter(counts["set_aside"]) + Counter({"in an earlier batch": old})
         rows = Rows(counts["kept"] - old, set_aside, Counter(counts["rejected"]))
         return summary | {"rows": rows.record(), "after_line": after, "last_line": int(lines.max())}
+
+    def _check_labelled(self, rows: dict[str, Any]) -> None:
+        """Where labels come from --label-all, the rows that have one without it are the attacks alone."""
+        needed = lineage.latest(self.steps, "clean")["settings"]["label_all"] or not rows["kept"]
+        if needed and (unlabelled := rows["set_aside"].get("unlabelled")):
+            raise UserError(
+                f"{unlabelled:,} rows have no label. If they are harmless, retrain with --label-all Benign."
+            )
 
     def _received_lines(self, path: Path, name: str) -> int:
         """How far earlier batches went, if this is one of their files that has grown since."""

@@ -1,7 +1,10 @@
 """Which model a name stands for."""
 
+from collections.abc import Callable
 from contextlib import chdir
+from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from nidsline.errors import UserError
@@ -43,3 +46,20 @@ def load_model(name: str) -> "Model":
     folder, project = model_folder(name), Project.nearest()
     with chdir(project.root if project else "."):  # where a user's network is looked for
         return storage.load(folder)
+
+
+def follow(name: str) -> Callable[[], "Model"]:
+    """Gives the model that the name stands for by then, so that a promotion or a rollback takes effect."""
+    loaded, lock = lru_cache(1)(load_model), Lock()
+
+    def in_service() -> "Model":
+        with lock:
+            return loaded(str(model_folder(name)) if _is_registered(name) else name)
+
+    in_service()
+    return in_service
+
+
+def _is_registered(name: str) -> bool:
+    project = Project.nearest()
+    return project is not None and "/" not in name and Registry(project, name).pointer.exists()

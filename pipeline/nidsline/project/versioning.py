@@ -2,11 +2,13 @@
 
 import logging
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,10 @@ if TYPE_CHECKING:
     from dvc.repo import Repo
 
 PATIENCE = 10  # seconds
+CHATTER = re.compile(
+    r"$|> |(Stage )?'.*' didn't change|(Updating|Generating) lock file|To (track|enable) "
+    r"|\t(git add|dvc config)|Use `dvc push`"
+)
 
 
 def environment() -> dict[str, str]:
@@ -27,11 +33,15 @@ def environment() -> dict[str, str]:
 
 
 def dvc(project: Project, *arguments: str) -> None:
-    """Run DVC. What it prints is progress, so it goes to standard error."""
+    """Run DVC. What it prints is progress, so it goes to standard error, without the bookkeeping."""
     command = [sys.executable, "-m", "dvc", *arguments]
     _mend(project)
-    with subprocess.Popen(command, cwd=project.root, env=environment(), stdout=sys.stderr) as process:
+    variables = environment() | {"PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(
+        command, cwd=project.root, env=variables, stdout=subprocess.PIPE, errors="replace"
+    ) as process:
         try:
+            sys.stderr.writelines(filterfalse(CHATTER.match, process.stdout or ()))
             process.wait()
         except KeyboardInterrupt:  # it has had the Ctrl-C too, and may be rewriting dvc.lock
             with suppress(subprocess.TimeoutExpired):

@@ -137,6 +137,7 @@ class Table:
         classes = self.labeller.classes(labels, self._whole, frame["error"].is_null())
         for detail in details:
             named = (pl.col("family") != BENIGN) & frame[detail].is_not_null()
+            named = named & ruled[0].is_null() if ruled else named
             classes = classes.with_columns(attack=pl.when(named).then(frame[detail]).otherwise("attack"))
         return frame.drop(*own, *details).hstack(classes)
 

@@ -1,4 +1,4 @@
-"""What a challenger must show. Light to import, for the command line."""
+"""How new rows are taken, and what a challenger must show. Light to import, for the command line."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ class Policy:
     recall_margin: float = 0.02  # the recall that an attack class may lose on the frozen test rows
     false_alarm_margin: float = 0.005  # the false-alarm rate that may be gained there
     spare_rows: int = 4  # that any class may lose: a sign test cannot tell fewer than five from chance
+    label_all: str | None = None  # for the new rows that have no label
 
     def __post_init__(self) -> None:
         if not 0 < self.holdout < 1:

@@ -31,6 +31,8 @@ def lines(decision: Mapping[str, Any]) -> Iterator[str]:
     for loss in decision.get("spared", ()):
         yield f"Too few rows were lost to count against the challenger: {loss}."
     yield f"{OUTCOMES[decision['outcome']].format(**decision)}: {'; '.join(decision['reasons'])}."
+    if decision["outcome"] == "quarantined":
+        yield "If its labels are sound, and you accept the loss, retrain with --reconsider and wider margins."
 
 
 def table(decision: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -12,16 +12,17 @@ from threading import Lock
 from typing import Annotated, Any, Literal
 
 import polars as pl
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, Field
 
 from nidsline.errors import UserError
 from nidsline.model import outputs
 from nidsline.model.scoring import Scorer
 from nidsline.model.trained import Model
-from nidsline.reading.sources import find
+from nidsline.reading.sources import Source, find
 from nidsline.server.view import view
 
 STATIC = Path(__file__).with_name("static")
@@ -35,8 +36,14 @@ HEADERS = {
 }
 
 
+class Options(BaseModel, extra="forbid"):
+    to: Literal["csv", "jsonl", "parquet"] = Field("csv", description="csv, jsonl or parquet.")
+    alerts_only: bool = Field(False, description="Leave out the other records.")
+    explain: bool = Field(False, description="Name the features behind each alert.")
+
+
 def create_app(
-    model: Model, upload_mb: int, token: str | None = None, hosts: tuple[str, ...] = ()
+    in_service: Callable[[], Model], upload_mb: int, token: str | None = None, hosts: tuple[str, ...] = ()
 ) -> FastAPI:
     """With no token, only requests addressed to `hosts` are answered, which stops DNS rebinding."""
     app = FastAPI(
@@ -71,27 +78,22 @@ def create_app(
         response.headers.update(HEADERS)
         return response
 
+    @app.exception_handler(UserError)
+    def refuse(_: Request, error: UserError) -> Response:
+        return JSONResponse({"detail": str(error)}, 422)
+
     @contextmanager
-    def scoring(upload: UploadFile, explain: bool) -> Iterator[tuple[Scorer, Iterator[pl.DataFrame]]]:
-        name = upload.filename or "upload"
+    def scoring(uploads: list[UploadFile], explain: bool) -> Iterator[tuple[Scorer, Iterator[pl.DataFrame]]]:
         with one_at_a_time, TemporaryDirectory() as folder:
-            path = Path(folder, "upload.zip" if name.lower().endswith(".zip") else "upload")
-            with path.open("wb") as file:
-                shutil.copyfileobj(upload.file, file)
-            try:
-                sources = [replace(s, limit=UNPACKS_BY * upload_mb << 20) for s in find(path, name)]
-                if len(sources) > MAX_FILES:
-                    raise UserError(f"{name} holds over {MAX_FILES:,} files. Send it in parts.")
-                for first in sources[:1]:
-                    first.check_size(sum(source.size for source in sources))
-                scorer = Scorer(model, sources, explain)
-                yield scorer, _bounded(scorer)
-            except UserError as error:
-                raise HTTPException(422, str(error)) from None
+            scorer = Scorer(
+                in_service(), _sources(uploads, Path(folder), UNPACKS_BY * upload_mb << 20), explain
+            )
+            yield scorer, _bounded(scorer)
 
     @api.get("/model", summary="Describe the model")
     def describe() -> dict[str, Any]:
         """Its name and hash, its classes, the features that it needs, and the upload limit."""
+        model = in_service()
         return {
             "model": model.id,
             "format": model.format.title,
@@ -103,23 +105,18 @@ def create_app(
         }
 
     @api.post("/score", summary="Score a traffic file", response_class=StreamingResponse)
-    def score(
-        file: UploadFile,
-        to: Annotated[
-            Literal["csv", "jsonl", "parquet"], Query(description="csv, jsonl or parquet.")
-        ] = "csv",
-        alerts_only: Annotated[bool, Query(description="Leave out the other records.")] = False,
-        explain: Annotated[bool, Query(description="Name the features behind each alert.")] = False,
-    ) -> StreamingResponse:
-        """Send the file as the form field `file`. The answer has the rows that `nids score` writes."""
+    def score(file: list[UploadFile], options: Annotated[Options, Query()]) -> StreamingResponse:
+        """Send each file as the form field `file`. The answer has the rows that `nids score` writes."""
         result = TemporaryFile()  # noqa: SIM115 (the response reads it, then closes it)
-        with scoring(file, explain) as (_, frames):
-            outputs.write((f.filter("alert") if alerts_only else f for f in frames), result, to)
-        return StreamingResponse(_drain(result), media_type=MEDIA[to])
+        with scoring(file, options.explain) as (_, frames):
+            outputs.write(
+                (f.filter("alert") if options.alerts_only else f for f in frames), result, options.to
+            )
+        return StreamingResponse(_drain(result), media_type=MEDIA[options.to])
 
     @api.post("/summary", summary="Summarise a traffic file")
-    def summary(file: UploadFile) -> dict[str, Any]:
-        """Send the file as the form field `file`. The answer has counts, a timeline and top alerts."""
+    def summary(file: list[UploadFile]) -> dict[str, Any]:
+        """Send each file as the form field `file`. The answer has counts, a timeline and top alerts."""
         with scoring(file, explain=True) as (scorer, frames):
             return view(scorer, frames)
 
@@ -132,6 +129,23 @@ def create_app(
     app.add_api_route("/docs", lambda: FileResponse(STATIC / "docs.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
+
+
+def _sources(uploads: list[UploadFile], folder: Path, limit: int) -> list[Source]:
+    """The files share the limit on their unpacked size."""
+    sources = []
+    for number, upload in enumerate(uploads):
+        name = upload.filename or "upload"
+        path = folder / f"{number}{'.zip' * name.lower().endswith('.zip')}"
+        with path.open("wb") as file:
+            shutil.copyfileobj(upload.file, file)
+        found = [replace(source, limit=limit // len(uploads)) for source in find(path, name)]
+        for first in found[:1]:
+            first.check_size(sum(source.size for source in found))
+        sources += found
+        if len(sources) > MAX_FILES:
+            raise UserError(f"The upload holds over {MAX_FILES:,} files. Send it in parts.")
+    return sources
 
 
 def _bounded(scorer: Scorer) -> Iterator[pl.DataFrame]:

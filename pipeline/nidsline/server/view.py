@@ -23,7 +23,9 @@ def view(scorer: Scorer, frames: Iterable[pl.DataFrame]) -> dict[str, Any]:
         )
         pieces.append(frame.filter(pl.col("error").is_null()).select("line", "alert", score=score))
         alerts = pl.concat([alerts, frame.filter("alert")], how="diagonal")
-        alerts = alerts.sort("attack_score", descending=True, maintain_order=True).head(ALERTS)
+        # Each label gets its turn, or one flood would fill the list.
+        turn = pl.col("attack_score").rank("ordinal", descending=True).over("label")
+        alerts = alerts.sort(turn, maintain_order=True).head(ALERTS)
     timeline = (
         pl.concat(pieces)
         .group_by((pl.int_range(pl.len()) * POINTS // pl.len()).alias("point"), maintain_order=True)
@@ -43,5 +45,8 @@ def view(scorer: Scorer, frames: Iterable[pl.DataFrame]) -> dict[str, Any]:
         "labels": dict(scorer.labels.most_common()),
         "forecasts": forecasts,
         "timeline": timeline.drop("point").to_dicts(),
-        "alerts": alerts.select(shown).fill_nan(None).to_dicts(),
+        "alerts": alerts.sort("attack_score", descending=True, maintain_order=True)
+        .select(shown)
+        .fill_nan(None)
+        .to_dicts(),
     }

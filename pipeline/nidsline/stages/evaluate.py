@@ -12,6 +12,12 @@ from nidsline.project.folder import Project
 from nidsline.spreadsheets import inert
 from nidsline.terminal import percent, say
 
+HEADLINES = {
+    "accuracy": "accuracy",
+    "detection_rate": "attacks detected",
+    "false_positive_rate": "false alarms",
+}
+
 
 def run(project: Project, name: str) -> None:
     folder = project.split(project.params().experiments[name].split)
@@ -45,8 +51,10 @@ def run(project: Project, name: str) -> None:
         for plot, table in _plots(details).items():
             inert(table).write_csv(folder / f"{plot}.csv")
         write_json(folder / "details.json", details | {"lineage": [*earlier, step]})
-    headline = f"accuracy {percent(scores['accuracy'])}, macro-F1 {percent(scores['macro_f1'])}"
-    say(f"{name}{' (simulated)' * model.simulated}: {headline}")
+    headline = (f"{title} {percent(scores[key])}" for key, title in HEADLINES.items())
+    say(f"{name}{' (simulated)' * model.simulated}: {', '.join(headline)}")
+    for note in details["run"]["notes"]:
+        say(note)
 
 
 def _plots(details: dict[str, Any]) -> dict[str, pl.DataFrame]:

@@ -70,7 +70,7 @@ function show(result) {
   draw();
   const columns = Object.keys(result.alerts[0] ?? {});
   const cell = (name, value) => (name.endsWith("_score") && value !== null ? value.toFixed(4) : (value ?? ""));
-  $("alerts-title").textContent = columns.length ? `The ${result.alerts.length} highest-scoring alerts` : "No alerts";
+  $("alerts-title").textContent = columns.length ? `${result.alerts.length} alerts, the highest-scoring of each label` : "No alerts";
   $("alerts").replaceChildren(
     row("th", columns.map((name) => name.replaceAll("_", " "))),
     ...result.alerts.map((alert) => row("td", columns.map((name) => cell(name, alert[name])))),
