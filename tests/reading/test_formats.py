@@ -232,3 +232,12 @@ def test_a_table_of_ones_own_keeps_addresses_ids_and_clocks_out(tmp_path, suffix
     assert restored.columns == found.format.columns
     assert frame.select(restored.clock)[1].item() == datetime(2024, 1, 2, 10)
     assert "dst_port" in read(path, label="verdict", keep=["dstport"])[1].format.names("feature")
+
+
+def test_a_parquet_file_that_holds_fewer_rows_than_it_lists_is_refused(tmp_path):
+    pl.DataFrame({"x": [1.5, 0.5] * 30, "y": ["a", "b"] * 30}).write_parquet(path := tmp_path / "a.parquet")
+    listed = b"\x16\x78\x19\x1c"  # in the footer: 60 rows, then a list of one row group
+    assert path.read_bytes().count(listed) == 1
+    path.write_bytes(path.read_bytes().replace(listed, b"\x16\x7a\x19\x1c"))
+    with pytest.raises(UserError, match="lists 61 rows, but holds 60"):
+        read(path, label="y")

@@ -55,6 +55,10 @@ def _frames(name: str, file: pq.ParquetFile, positions: dict[str, int]) -> Itera
                 error=pl.lit(None, pl.String),
             )
             line += len(batch)
+    if line - 1 != file.metadata.num_rows:
+        raise UserError(
+            f"{name} lists {file.metadata.num_rows:,} rows, but holds {line - 1:,}. Get a fresh copy."
+        )
 
 
 @contextmanager
