@@ -13,7 +13,7 @@ def rows(root: Path) -> Iterator[Row]:
     new_project(
         root, datasets={"cic": {"source": "raw"}}, splits={"cic": {"dataset": "cic", "protocol": "random"}}
     )
-    for size, goal in ((28_000, None), (2_800_000, 3)):
+    for size, goal in ((60_000, None), (2_800_000, 3)):
         write_repeated(real_data() / "cicids2017/week_sample.csv.gz", size, root / "raw/cic.csv", header=True)
         ours, theirs = in_turns(
             partial(stages, root, *STAGES), partial(peer, "pandas_prepare.py", "raw/cic.csv", cwd=root)

@@ -1,29 +1,31 @@
-"""The simulated CICIDS-17-18, from raw files to trained models, under a memory limit of 8 GB.
+"""Time and memory at the size of CICIDS-17-18, on simulated rows.
 
-    python benchmarks/scale.py [ROWS]
-
-The default of 21 million rows leaves 15 million to train on, and needs 25 GB of disk. Linux only.
+python benchmarks/scale.py preparation [ROWS]   19 million raw rows, from clean to encode
+python benchmarks/scale.py training [ROWS]      15 million encoded rows, under a limit of 8 GB; Linux only
 """
 
 import resource
 import sys
+from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measure import new_project, stages
+import numpy as np
+from measure import Cost, new_project, stages, total
 
-from nidsline.files import read_json
+from nidsline.data import arrays
+from nidsline.project.folder import Project
 from nidsline.project.settings import BUILT_IN_CODE
 
 LIMIT = 8 * 10**9
 MODELS = {"dnn": {"epochs": 1}, "boosted": {"rounds": 2, "ratio_features": 0}}
 
-size = int(sys.argv[1]) if sys.argv[1:] else 21_000_000
-years = {"cicids2017": round(0.15 * size), "cicids2018": round(0.85 * size)}
-wiring = {"split": "both", "train_on": "both", "code": BUILT_IN_CODE}
-with TemporaryDirectory() as scratch:
+
+def prepared(root: Path, rows: int) -> tuple[Project, dict[str, Cost]]:
+    years = {"cicids2017": round(0.15 * rows), "cicids2018": round(0.85 * rows)}
+    wiring = {"split": "both", "train_on": "both", "code": BUILT_IN_CODE}
     project = new_project(
-        root := Path(scratch),
+        root,
         simulated={year: {"rows": count} for year, count in years.items()},
         datasets={year: {"source": f"data/simulated/{year}"} for year in years},
         merges={"both": {"first": "cicids2017", "second": "cicids2018"}},
@@ -31,14 +33,31 @@ with TemporaryDirectory() as scratch:
         experiments={model: {"model": model, **wiring, **settings} for model, settings in MODELS.items()},
     )
     stages(root, *(f"simulate {year}" for year in years))
-    print(f"{size:,} simulated rows. A peak counts the mapped pages that the system could drop.")
-    for stage in (
-        *(f"{kind} {year}" for year in years for kind in ("clean", "validate")),
-        *(f"{kind} both" for kind in ("merge", "validate", "split", "encode")),
-    ):
-        print(f"{stage:<22}{stages(root, stage)}", flush=True)
+    names = [f"{kind} {year}" for year in years for kind in ("clean", "validate")]
+    names += [f"{kind} both" for kind in ("merge", "validate", "split", "encode")]
+    return project, {name: stages(root, name) for name in names}
+
+
+def preparation(root: Path, rows: int = 19_000_000) -> None:
+    _, costs = prepared(root, rows)
+    for name, cost in (costs | {"all": total(costs.values())}).items():
+        print(f"{name:<22}{cost}")
+
+
+def training(root: Path, rows: int = 15_000_000) -> None:
+    """The encoded rows of a small simulation are repeated. A peak counts mapped pages, which can be dropped."""
+    project, _ = prepared(root, 50_000)
+    few = arrays.read(folder := project.encoded("both") / "train")
+    x, copies = np.array(few.x), -(-rows // len(few.y))
+    arrays.write(folder, repeat(x, copies), x.shape[1], np.tile(few.y, copies))
+    print(f"{copies * len(x):,} rows of {x.shape[1]} columns in {few.y.max() + 1} classes")
     resource.setrlimit(resource.RLIMIT_DATA, (LIMIT, LIMIT))  # all that is allocated, but not mapped files
     for model in MODELS:
-        cost = stages(root, f"train {model}")
-        rows = read_json(project.model(model) / "run.json")["train_rows"]
-        print(f"{f'train {model}':<22}{cost}, on {rows:,} rows", flush=True)
+        print(f"{model:<10}{stages(root, f'train {model}')}", flush=True)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        {"preparation": preparation, "training": training}[sys.argv[1]](
+            Path(scratch), *map(int, sys.argv[2:])
+        )

@@ -17,11 +17,11 @@ import scoring
 import training
 
 PARTS = {
-    "keras": training.keras_rows,
-    "networks": training.plain_rows,
     "preparation": preparation.rows,
     "scoring": scoring.rows,
     "commands": commands.rows,
+    "networks": training.plain_rows,
+    "keras": training.keras_rows,
 }
 
 if "NIDSLINE_DATA" not in os.environ or set(sys.argv[1:]) - PARTS.keys():

@@ -12,13 +12,14 @@ from nidsline.files import read_json
 from nidsline.project import experiments
 from nidsline.project.folder import Project
 
+PLAIN = (sys.executable, HERE / "plain.py")
 PAPER_EPOCHS, PAPER_ACCURACY = 50, 0.9940
 SMALL, LARGE = 3_000, 30_000
 TWO_STAGES = {"pretrain_epochs": 1, "finetune_epochs": 3, "epochs": 3}  # a tenth of the paper's
 # By title: the dataset, its format, and the settings.
 NETWORKS = {
     "ADFCNN-BiLSTM": ("unsw-nb15", "unsw-nb15", {"model": "adfcnn-bilstm", "epochs": 1}),
-    "HRC": ("kdd99", "kdd99", {"model": "hrc", "epochs": 8}),
+    "HRC": ("kdd99", "kdd99", {"model": "hrc", "epochs": 4}),
     "Two-stage": ("cicids2017", "cicflowmeter", {"model": "two-stage", **TWO_STAGES}),
     "GoogLeNet": ("cicids2017", "cicflowmeter", {"model": "googlenet", "epochs": 6}),
     "Weight-dropped LSTM": ("cicids2017", "cicflowmeter", {"model": "cnn-wdlstm", "epochs": 12}),
@@ -59,9 +60,17 @@ def keras_rows(root: Path) -> Iterator[Row]:
         ours, theirs = stages(root, "train it"), keras("train", encoded := project.encoded(entry.split))
         size, epoch = _run(project)["train_rows"], float(theirs.output)
         remark = f"{size / _run(project)['train_seconds']:,.0f} against {size / epoch:,.0f} rows a second"
-        yield Row("CBF-IDS, an epoch at batch 32", f"{size:,} rows", ours, theirs, 2, remark)
+        yield Row(
+            "CBF-IDS, an epoch at batch 32",
+            f"{size:,} rows",
+            ours,
+            theirs,
+            2,
+            remark,
+            epoch >= 2 * _run(project)["train_seconds"],
+        )
 
-    for size in (SMALL, 200_000):
+    for size in (SMALL, 100_000):
         write_repeated(real_data() / "nsl-kdd/KDDTrain+.txt.gz", size, root / "in.csv", header=False)
         ours = measure("nids", "score", "it", "in.csv", "--output", "out.csv", cwd=root)
         for batch, goal in ((32, 3), (256, None))[: 1 + (size > SMALL)]:
@@ -80,18 +89,21 @@ def keras_rows(root: Path) -> Iterator[Row]:
 
 
 def plain_rows(root: Path) -> Iterator[Row]:
+    found: dict[Cost, tuple[float, float]] = {}  # the time of the fit alone, and the accuracy
+
+    def train(*command: object) -> Cost:
+        cost = measure(*command, "train", "it", cwd=root)
+        found[cost] = _run(project)["train_seconds"], _accuracy(project)
+        return cost
+
     project = _project(root, *dict.fromkeys(dataset for dataset, *_ in NETWORKS.values()))
     for title, (dataset, format, settings) in NETWORKS.items():
         for size in (SMALL, LARGE):
             _experiment(project, dataset, format, **settings, max_rows=size)
-            (ours, own_seconds, own), (theirs, their_seconds, their) = (
-                (
-                    measure(*command, "train", "it", cwd=root),
-                    _run(project)["train_seconds"],
-                    _accuracy(project),
-                )
-                for command in (("nids", "stage"), (sys.executable, HERE / "plain.py"))
+            ours, theirs = in_turns(
+                partial(train, "nids", "stage"), partial(train, *PLAIN), turns=1 + (size == LARGE)
             )
+            (own_seconds, own), (their_seconds, their) = found[ours], found[theirs]
             remark = f"fit alone {their_seconds / own_seconds:.2f}×; accuracy {own:.1%} against {their:.1%}"
             yield Row(f"{title} training", f"{_run(project)['train_rows']:,} rows", ours, theirs, 1.5, remark)
 
@@ -99,7 +111,6 @@ def plain_rows(root: Path) -> Iterator[Row]:
         entry = _experiment(project, "cicids2017", "cicflowmeter", "fast", sampler="acgan", gan_steps=steps)
         ours, theirs = in_turns(
             partial(stages, root, f"resample {entry.train_on}"),
-            partial(measure, sys.executable, HERE / "plain.py", "resample", entry.train_on, cwd=root),
-            turns=1,
+            partial(measure, *PLAIN, "resample", entry.train_on, cwd=root),
         )
         yield Row("ACGAN training", f"{steps:,} steps", ours, theirs, 1.5)
