@@ -45,7 +45,7 @@ def preparation(root: Path, rows: int = 19_000_000) -> None:
 
 
 def training(root: Path, rows: int = 15_000_000) -> None:
-    """The encoded rows of a small simulation are repeated. A peak counts mapped pages, which can be dropped."""
+    """A small simulation's encoded rows are repeated. A peak counts mapped pages, which can be dropped."""
     project, _ = prepared(root, 50_000)
     few = arrays.read(folder := project.encoded("both") / "train")
     x, copies = np.array(few.x), -(-rows // len(few.y))

@@ -17,18 +17,29 @@ HELD, FAILED, NOISE, UNTESTED = "Held", "**Did not hold**", "Within noise", "Not
 SCORES = {"accuracy": "accuracy", "macro_f1": "macro-F1"}
 
 CAVEATS = {
-    "cbf-ids": "The paper's recipe has a constant learning rate and keeps the last epoch's weights, so its "
-    "score moves from epoch to epoch. The paper's UNSW-NB15 has both partitions, where this has one.",
-    "adfcnn-bilstm": "Every ablation trains for the same number of epochs, so the one with no balancing has "
-    "fewer rows and takes fewer steps. No test row is resampled here.",
-    "hrc": "The paper gives its forecaster the true labels of past rows, and the `fast` recipe estimates "
-    "them. NSL-KDD's rows are in no order, so nothing in it can be forecast. Persistence repeats the last "
-    "true label. The hybrids run on KDD Cup 99 in place of AWID3, thinned at random, which shortens its bursts.",
-    "two-stage": "Both tasks are easy. The excerpt has few port scans, so calling every row benign would pass "
-    "the published accuracy too: read the macro-F1.",
-    "spe-acgan": "The excerpts have far fewer rows than the paper's data, and lack some of its classes, so the "
-    "published F1 is shown but not judged. Some classes have one or two test rows, and each such row moves "
-    "the macro-F1 by points.",
+    "cbf-ids": (
+        "The paper's recipe has a constant learning rate and keeps the last epoch's weights, so its score "
+        "moves from epoch to epoch. The paper's UNSW-NB15 has both partitions, where this has one."
+    ),
+    "adfcnn-bilstm": (
+        "Every ablation trains for the same number of epochs, so the one with no balancing has fewer rows "
+        "and takes fewer steps. No test row is resampled here."
+    ),
+    "hrc": (
+        "The paper gives its forecaster the true labels of past rows, and the `fast` recipe estimates them. "
+        "NSL-KDD's rows are in no order, so nothing in it can be forecast. Persistence repeats the last "
+        "true label. The hybrids run on KDD Cup 99 in place of AWID3, thinned at random, which shortens its "
+        "bursts."
+    ),
+    "two-stage": (
+        "Both tasks are easy. The excerpt has few port scans, so calling every row benign would pass the "
+        "published accuracy too: read the macro-F1."
+    ),
+    "spe-acgan": (
+        "The excerpts have far fewer rows than the paper's data, and lack some of its classes, so the "
+        "published F1 is shown but not judged. Some classes have one or two test rows, and each such row "
+        "moves the macro-F1 by points."
+    ),
 }
 
 

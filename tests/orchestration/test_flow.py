@@ -39,7 +39,7 @@ def test_a_flow_gives_what_dvc_repro_gave(trained, trained_once, server):
     server.find(
         "task_runs", lambda runs: ran <= {run["name"] for run in runs if run["state_type"] == "COMPLETED"}
     )
-    server.find("logs", lambda logs: any("macro-F1" in log["message"] for log in logs))
+    server.find("logs", lambda logs: any("attacks detected" in log["message"] for log in logs))
     artifacts = server.find("artifacts", bool, artifacts={"key": {"any_": ["evaluate-trees"]}})
     assert json.loads(artifacts[0]["data"])[0]["macro_f1"] == trained.json(METRICS)["macro_f1"]
 

@@ -169,7 +169,7 @@ def test_a_table_says_when_a_model_from_outside_the_paper_beats_it(reported):
 def test_the_first_table_has_each_set_of_test_rows_and_rankings_are_named_by_split(reported_once):
     best = pl.read_csv(reported_once.root / "reports/pages/overview/best.csv")
     assert best["Of"].sum() == 6
-    assert best["Data"].to_list() == ["mine", "mine", "mine", "nsl-kdd (simulated)"]
+    assert best["Data"].to_list() == ["mine (excerpt)"] * 3 + ["nsl-kdd (simulated)"]
     assert list(exported(reported_once, "overview/ranking-mine-strict.csv")) == list(
         ranking(reported_once, "svm")
     )

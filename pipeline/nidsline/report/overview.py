@@ -15,7 +15,9 @@ def answers(contests: Sequence[Contest]) -> Table:
     for contest in contests:
         best, settings = contest.best, contest.split["settings"]
         data = Cell(
-            settings["dataset"], link=f"index.html#best-{best.name}", tags=tags(simulated=best.simulated)
+            settings["dataset"],
+            link=f"index.html#best-{best.name}",
+            tags=tags(simulated=best.simulated, excerpt="excerpt" in extent(best.details["lineage"])),
         )
         rows.append(
             cells(
@@ -23,6 +25,7 @@ def answers(contests: Sequence[Contest]) -> Table:
                 settings["protocol"],
                 Cell(contest.method(best), link=best.page, tags=tags(stale=best.stale)),
                 len(contest.ranked),
+                len(contest.split["classes"]["test"]),
                 sum(contest.split["classes"]["test"].values()),
                 *(percent(best.metrics[key]) for key in SCORES),
             )
@@ -32,6 +35,7 @@ def answers(contests: Sequence[Contest]) -> Table:
         "Protocol",
         "Best detector",
         "Of",
+        "Classes",
         "Test rows",
         *(f"{name} (%)" for name in SCORES.values()),
     ]
