@@ -128,7 +128,10 @@ def test_encoded_width():
 
 def test_an_upload_is_limited_however_it_is_packed(every_stage_once, tmp_path):
     model = nidsline.load(every_stage_once.root / "models/trees")
-    client, rows = TestClient(create_app(model, 1, hosts=("testserver",))), simulated(tmp_path).read_bytes()
+    client, rows = (
+        TestClient(create_app(lambda: model, 1, hosts=("testserver",))),
+        simulated(tmp_path).read_bytes(),
+    )
     with zipfile.ZipFile(many := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name in "abc":
             archive.writestr(f"{name}.csv", rows + b" " * (7 << 20))
