@@ -18,12 +18,13 @@ def run(project: Project, name: str) -> None:
     with lineage.output(
         project, "train", name, settings, [encoded, train_on], project.model(name), finish=storage.seal
     ) as out:
+        real = arrays.read(encoded / "train")
         data = Prepared(
             format=formats.restore(lineage.latest(out.earlier, "split")),
             classes=lineage.latest(out.earlier, "encode")["classes"],
             encoder=Encoder.restore(read_json(encoded / "encoder.json")),
-            real=arrays.read(encoded / "train"),
-            train=arrays.read(train_on / "train"),
+            real=real,
+            train=real if train_on == encoded else arrays.read(train_on / "train"),
             validation=arrays.read(encoded / "validation"),
         )
         model, record = fit(name, data, experiment.settings, project.checkpoints(name))
