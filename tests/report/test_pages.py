@@ -195,6 +195,6 @@ def test_every_latex_export_compiles_and_fits_the_line(reported_once, tmp_path):
     (tmp_path / "all.tex").write_text(
         "\\clearpage\n".join([opening, *tables, r"\end{document}"]), encoding="utf-8"
     )
-    log = run("pdflatex", "-halt-on-error", "all.tex", cwd=tmp_path, errors="replace").stdout
+    log = run("pdflatex", "-draftmode", "-halt-on-error", "all.tex", cwd=tmp_path, errors="replace").stdout
     assert [width for width in map(float, re.findall(r"Overfull .hbox .([\d.]+)", log)) if width > 30] == []
     assert "multiply defined" not in log
