@@ -78,6 +78,7 @@ def taped(monkeypatch):
     for name, stand_in in (stand_ins | {"Stream": stream, "current_stream": stream}).items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
     monkeypatch.setattr(Batches, "reader", lambda self, array: torch.tensor(array).__getitem__)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
     monkeypatch.setattr(Tape, "replays", 0)
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from nidsline.networks.layers import BiLstm, Grid, Head, Shape, StepNorm
+from nidsline.networks.patches import PatchCnn
 
 KERNELS = (64, 128, 256)
 UNITS = 64
@@ -42,7 +43,7 @@ class _Cnn(nn.Module):
         for inputs, outputs in pairwise((1, *kernels)):
             layers += [nn.Conv2d(inputs, outputs, 2), nn.ReLU(inplace=True)]
         layers.insert(-1, nn.MaxPool2d(2))  # it commutes with the last ReLU, and saves most of its work
-        self.layers = nn.Sequential(*layers)
+        self.layers = PatchCnn(*layers)
         self.norm = StepNorm(kernels[-1])
 
     def forward(self, image: Tensor) -> Tensor:
