@@ -3,11 +3,12 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from nidsline.networks.adfcnn_bilstm import AdfcnnBiLstm
 from nidsline.networks.cbf_ids import CbfIds
 from nidsline.networks.hrc import Forecaster, attack_classifier
-from nidsline.networks.layers import BiLstm, Grid, Head, grid_shape
-from nidsline.networks.spe_acgan import WeightDroppedLstm
-from nidsline.networks.two_stage import StageOne
+from nidsline.networks.layers import BiLstm, Grid, GridCnn, Head, grid_shape
+from nidsline.networks.spe_acgan import CnnWdLstm, GoogLeNet, WeightDroppedLstm
+from nidsline.networks.two_stage import StageOne, TwoStage
 
 
 def size(network):
@@ -52,6 +53,32 @@ def test_the_seven_structures_of_cbf_ids_differ(grid):
     ]
     assert all(network(torch.randn(2, 25)).shape == (2, 4) for network in networks)
     assert len({size(network) for network in networks}) == 7
+
+
+def unseen(network, features):
+    x = torch.randn(64, features, requires_grad=True)
+    network.eval()(x).square().sum().backward()
+    return int((x.grad == 0).all(dim=0).sum())
+
+
+@pytest.mark.parametrize("grid", [(5, 5), (6, 6), (11, 11), (13, 6), (14, 14)])
+def test_every_feature_reaches_every_networks_output(grid):
+    torch.manual_seed(0)
+    features = grid[0] * grid[1]
+    networks = [
+        *(CbfIds(grid, 4, count, bilstm) for count in (1, 2, 3) for bilstm in (False, True)),
+        *(attack_classifier(kind, features, 4) for kind in ("cnn1d", "dnn")),
+        GridCnn(grid, 4, (32, 64, 128)),
+        GoogLeNet(grid, 4),
+        CnnWdLstm(features, 4),
+        AdfcnnBiLstm(4),
+        TwoStage(features, 4),
+    ]
+    assert [unseen(network, features) for network in networks] == [0] * len(networks)
+
+
+def test_pooling_without_edges_loses_a_column_of_the_cic_grid():
+    assert unseen(CbfIds((13, 6), 4, pool_edges=False), 78) == 13
 
 
 def test_cbf_ids_convolves_in_the_papers_order():

@@ -8,11 +8,13 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from nidsline.networks.patches import PatchCnn
 
+SIDES = st.integers(5, 14)
 
-def layers(convolutions):
+
+def layers(convolutions, edges=True):
     torch.manual_seed(0)
     blocks = [each for at in range(convolutions) for each in (nn.Conv2d(16 if at else 1, 16, 2), nn.ReLU())]
-    return [*blocks, nn.MaxPool2d(2)]
+    return [*blocks, nn.MaxPool2d(2, ceil_mode=edges)]
 
 
 def grids(rows, height, width, filled):
@@ -26,9 +28,9 @@ def answers(network, images):
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.integers(1, 3), st.integers(1, 40), st.integers(5, 14), st.integers(5, 14), st.floats(0, 0.6))
-def test_outputs_and_gradients_are_those_of_plain_convolutions(convolutions, rows, height, width, filled):
-    own = [layer.double() for layer in layers(convolutions)]
+@given(st.integers(1, 3), st.booleans(), st.integers(1, 40), SIDES, SIDES, st.floats(0, 0.6))
+def test_outputs_and_gradients_are_those_of_plain_layers(convolutions, edges, rows, height, width, filled):
+    own = [layer.double() for layer in layers(convolutions, edges)]
     images = grids(rows, height, width, filled).double()
     assert_close(answers(PatchCnn(*own), images), answers(nn.Sequential(*own), images))
 

@@ -20,8 +20,8 @@ def _grid(task: Task) -> Shape:
 
 class CbfIdsDetector(NetworkDetector[CbfIdsSettings]):
     def build(self) -> nn.Module:
-        settings, classes = self.settings, len(self.task.classes)
-        return CbfIds(_grid(self.task), classes, settings.convolutions, settings.bilstm, settings.dropout)
+        structure = self.settings.model_dump(include={"convolutions", "bilstm", "dropout", "pool_edges"})
+        return CbfIds(_grid(self.task), len(self.task.classes), **structure)
 
 
 class Cnn3Detector(NetworkDetector[Cnn3Settings]):

@@ -103,6 +103,7 @@ class CbfIdsSettings(NetworkSettings):
     convolutions: Annotated[int, Field(ge=0, le=3)] = 3
     bilstm: bool = True
     dropout: Dropout = 0.2
+    pool_edges: bool = True  # false drops an odd last row or column, with its features
 
     @model_validator(mode="after")
     def _has_a_layer(self) -> Self:

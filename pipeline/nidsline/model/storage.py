@@ -14,8 +14,9 @@ from nidsline.evaluation.drift import Reference
 from nidsline.files import read_json, write_json
 from nidsline.model.trained import Model
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FIRST_SEALED = 2
+FIRST_TO_POOL_EDGES = 3
 CHECKSUMS = "checksums.json"  # of the files that scoring reads, which give the model its id
 SEAL = "seal.sha256"  # of every file
 
@@ -51,6 +52,8 @@ def load(folder: Path) -> Model:
     stored = read_json(folder / "model.json")
     if stored["format_version"] > FORMAT_VERSION:
         raise UserError(f"{folder} was written by a later release of nidsline. Upgrade to use it.")
+    if stored["format_version"] < FIRST_TO_POOL_EDGES and stored["settings"]["model"] == "cbf-ids":
+        stored["settings"]["pool_edges"] = False
     format, encoder = formats.restore(stored), Encoder.restore(read_json(folder / "encoder.json"))
     settings = settings_type(stored["settings"]["model"])(**stored["settings"] | {"device": "auto"})
     detector = detectors.create(settings, Task(tuple(encoder.outputs), tuple(stored["classes"]), format.name))

@@ -13,18 +13,28 @@ UNITS = 64
 
 
 class CbfIds(nn.Module):
-    """Section 3.3. `convolutions` (0 to 3) and `bilstm` give the seven structures of Table 9."""
+    """Section 3.3. `convolutions` (0 to 3) and `bilstm` give the seven structures of Table 9.
+
+    Without `pool_edges`, pooling drops an odd last row or column, and the features in it are never seen.
+    """
 
     def __init__(
-        self, grid: Shape, classes: int, convolutions: int = 3, bilstm: bool = True, dropout: float = 0.5
+        self,
+        grid: Shape,
+        classes: int,
+        convolutions: int = 3,
+        bilstm: bool = True,
+        dropout: float = 0.5,
+        pool_edges: bool = True,
     ) -> None:
         super().__init__()
         self.grid = Grid(grid)
         # The steps are the pooled positions or, without convolutions, the grid's rows.
-        self.steps = _Cnn(KERNELS[:convolutions]) if convolutions else nn.Flatten(1, 2)
+        self.steps = _Cnn(KERNELS[:convolutions], pool_edges) if convolutions else nn.Flatten(1, 2)
         steps, width = grid
         if convolutions:
-            steps, width = math.prod((side - convolutions) // 2 for side in grid), KERNELS[convolutions - 1]
+            steps = math.prod((side - convolutions + pool_edges) // 2 for side in grid)
+            width = KERNELS[convolutions - 1]
         self.summary = BiLstm(width, UNITS) if bilstm else nn.Flatten()
         self.dropout = nn.Dropout(dropout)
         self.dense = Head(2 * UNITS if bilstm else steps * width, classes)
@@ -37,12 +47,13 @@ class CbfIds(nn.Module):
 class _Cnn(nn.Module):
     """Section 3.3.1: convolutions with ReLU, max pooling and batch norm."""
 
-    def __init__(self, kernels: tuple[int, ...]) -> None:
+    def __init__(self, kernels: tuple[int, ...], pool_edges: bool) -> None:
         super().__init__()
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise((1, *kernels)):
             layers += [nn.Conv2d(inputs, outputs, 2), nn.ReLU(inplace=True)]
-        layers.insert(-1, nn.MaxPool2d(2))  # it commutes with the last ReLU, and saves most of its work
+        # Pooling commutes with the last ReLU, and saves most of its work.
+        layers.insert(-1, nn.MaxPool2d(2, ceil_mode=pool_edges))
         self.layers = PatchCnn(*layers)
         self.norm = StepNorm(kernels[-1])
 

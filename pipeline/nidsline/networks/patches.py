@@ -33,6 +33,8 @@ class PatchCnn(nn.Sequential):
                 kernels = layer.weight.permute(0, 2, 3, 1)
                 cells = functional.linear(patches.flatten(1), kernels.flatten(1), layer.bias)
             elif isinstance(layer, nn.MaxPool2d):
+                if layer.ceil_mode and any(side % 2 for side in ids.shape[1:]):
+                    ids = np.pad(ids, ((0, 0), (0, 1), (0, 1)), "edge")
                 patches, ids = _distinct_patches(cells, ids, stride=2)
                 cells = layer(patches.permute(0, 3, 1, 2)).flatten(1)
             else:
