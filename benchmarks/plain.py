@@ -5,6 +5,7 @@
 
 import sys
 from collections.abc import Iterable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -58,16 +59,17 @@ def play(game: Game, steps: Iterable[int], last: int, cuda_graph: bool = False) 
         torch.optim.Adam(net.parameters(), 2e-4, BETAS) for net in (game.discriminator, game.generator)
     )
     starts, sizes = game.starts[game.labels].cpu(), game.sizes[game.labels].cpu()
+    draw = partial(torch.randn, device=game.real.device)
     picks = ((starts + torch.randint_like(starts, 2**31) % sizes).tolist() for _ in steps)
     for done, (real,) in enumerate(DataLoader(TensorDataset(game.real.cpu()), batch_sampler=picks)):
         if game.improved:
             critic.param_groups[0]["lr"] = maker.param_groups[0]["lr"] = 1e-3 * (1 - done / last)
         fake = game.generator(game.labels)
         critic.zero_grad()
-        game.discriminator_loss(real.to(fake.device), fake.detach()).backward()
+        game.discriminator_loss(real.to(fake.device), fake.detach(), draw).backward()
         critic.step()
         maker.zero_grad()
-        game.generator_loss(fake).backward()
+        game.generator_loss(fake, draw).backward()
         maker.step()
 
 

@@ -9,7 +9,7 @@
 - The learning rate starts higher and falls to zero.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import torch
@@ -19,36 +19,49 @@ from torch.nn import functional as F
 NOISE = 100
 EMBEDDING = 32
 HIDDEN = 128
+TEMPERATURE = 0.5
+
+Draw = Callable[..., Tensor]  # standard normal noise of a given shape
 
 
 class Generator(nn.Module):
     """Labels (rows,) to records (rows, features). `real` is one tensor of records per class."""
 
-    outlines: Tensor  # (classes, 3, features): each class's least, mean and greatest values
+    outlines: (
+        Tensor  # (4, classes, features): the least and greatest value, the mean's place between them, its log
+    )
 
     def __init__(self, real: Sequence[Tensor], blocks: Sequence[tuple[int, int]], improved: bool) -> None:
         super().__init__()
         self.blocks, self.improved = blocks, improved
-        outlines = [torch.stack([rows.amin(0), rows.mean(0), rows.amax(0)]) for rows in real]
-        self.register_buffer("outlines", torch.stack(outlines))
+        outlines = torch.stack([torch.stack([rows.amin(0), rows.mean(0), rows.amax(0)]) for rows in real])
+        low, mean, high = outlines.unbind(1)
+        place = ((mean - low) / (high - low)).nan_to_num(0, 0, 0)
+        self.register_buffer("outlines", torch.stack([low, high, place, (mean + 1e-6).log()]))
         self.embedding = nn.Embedding(len(real), EMBEDDING)
         self.body = nn.Sequential()
         for inputs, outputs in pairwise((NOISE + EMBEDDING, HIDDEN, HIDDEN, HIDDEN)):
             self.body.extend([nn.Linear(inputs, outputs), nn.LayerNorm(outputs), nn.LeakyReLU(0.2)])
         self.out = nn.Linear(HIDDEN, real[0].shape[1])
 
-    def forward(self, labels: Tensor) -> Tensor:
-        noise = torch.randn(len(labels), NOISE, device=labels.device)
+    def forward(self, labels: Tensor, draw: Draw | None = None) -> Tensor:
+        noise = draw(len(labels), NOISE) if draw else torch.randn(len(labels), NOISE, device=labels.device)
         raw = self.out(self.body(torch.cat([noise, self.embedding(labels)], dim=1))).float()
         if not self.improved:
             return raw.sigmoid()
-        low, mean, high = self.outlines[labels].unbind(1)
+        low, high, place, log_mean = self.outlines.index_select(1, labels)
         # Most features of a flow sit exactly on a bound, which a sigmoid never reaches.
-        rows = (mean + (high - low) * raw / 2).clamp(low, high)
+        rows = low.lerp(high, F.hardtanh(place.add(raw, alpha=0.5), 0, 1))
         for start, stop in self.blocks:
-            logits = (mean[:, start:stop] + 1e-6).log() + 2 * raw[:, start:stop]
-            rows[:, start:stop] = F.gumbel_softmax(logits, tau=0.5, hard=True)
+            rows[:, start:stop] = _drawn(log_mean[:, start:stop].add(raw[:, start:stop], alpha=2))
         return rows
+
+
+def _drawn(logits: Tensor) -> Tensor:
+    """A one-hot draw with the gradient of a softmax. `F.gumbel_softmax` draws its noise slowly on a CPU."""
+    gumbel = -(-torch.rand_like(logits).log()).log()
+    soft = ((logits + gumbel) / TEMPERATURE).softmax(1)
+    return torch.zeros_like(soft).scatter_(1, soft.argmax(1, keepdim=True), 1) - soft.detach() + soft
 
 
 class Discriminator(nn.Module):
@@ -60,12 +73,11 @@ class Discriminator(nn.Module):
         self.body = nn.Sequential(
             nn.Linear(features, HIDDEN), nn.LeakyReLU(0.2), nn.Linear(HIDDEN, HIDDEN), nn.LeakyReLU(0.2)
         )
-        self.source = nn.Linear(HIDDEN, classes if improved else 1)
-        self.label = nn.Linear(HIDDEN, classes)
+        self.widths = [classes if improved else 1, classes]
+        self.heads = nn.Linear(HIDDEN, sum(self.widths))
 
     def forward(self, rows: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.body(rows)
-        source = self.source(hidden)
+        source, label = self.heads(self.body(rows)).float().split(self.widths, dim=1)
         if self.improved:
             source = source.gather(1, labels[:, None])
-        return source[:, 0].float(), self.label(hidden).float()
+        return source.squeeze(1), label

@@ -4,7 +4,6 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from nidsline.networks.layers import Grid, Head, Shape, StepConv, StepPool
 
@@ -16,7 +15,7 @@ class GoogLeNet(nn.Sequential):
         cells = math.prod(math.ceil(side / 4) for side in grid)
         super().__init__(
             Grid(grid),
-            _convolution(1, 32, 3),
+            _convolutions(1, (32, 3)).append(nn.ReLU(inplace=True)),
             nn.MaxPool2d(2, ceil_mode=True),
             Inception(32, 64),
             Inception(64, 128),
@@ -36,19 +35,25 @@ class Inception(nn.Module):
         eighth = outputs // 8
         self.branches = nn.ModuleList(
             [
-                _convolution(inputs, 2 * eighth, 1),
-                _convolution(inputs, 2 * eighth, 1) + _convolution(2 * eighth, 4 * eighth, 3),
-                _convolution(inputs, eighth, 1) + _convolution(eighth, eighth, 5),
-                nn.Sequential(nn.MaxPool2d(3, stride=1, padding=1)) + _convolution(inputs, eighth, 1),
+                _convolutions(inputs, (2 * eighth, 1)),
+                _convolutions(inputs, (2 * eighth, 1), (4 * eighth, 3)),
+                _convolutions(inputs, (eighth, 1), (eighth, 5)),
+                nn.Sequential(nn.MaxPool2d(3, stride=1, padding=1)) + _convolutions(inputs, (eighth, 1)),
             ]
         )
 
     def forward(self, image: Tensor) -> Tensor:
-        return torch.cat([branch(image) for branch in self.branches], dim=1)
+        return torch.cat([branch(image) for branch in self.branches], dim=1).relu_()
 
 
-def _convolution(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), nn.ReLU(inplace=True))
+def _convolutions(inputs: int, *shapes: tuple[int, int]) -> nn.Sequential:
+    """One for each width and kernel size, with ReLU between them."""
+    layers = nn.Sequential()
+    for outputs, kernel in shapes:
+        layers.extend([nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), nn.ReLU(inplace=True)])
+        inputs = outputs
+    del layers[-1]
+    return layers
 
 
 class CnnWdLstm(nn.Module):
@@ -72,11 +77,11 @@ class WeightDroppedLstm(nn.Module):
     def __init__(self, inputs: int, units: int, weight_drop: float) -> None:
         super().__init__()
         self.lstm = nn.LSTM(inputs, units, batch_first=True)
-        self.weight_drop = weight_drop
+        self.weight_drop = nn.Dropout(weight_drop)
 
     def forward(self, steps: Tensor) -> Tensor:
         from_input, recurrent, *biases = self.lstm.parameters()
-        dropped = functional.dropout(recurrent, self.weight_drop, self.training)
+        dropped = self.weight_drop(recurrent)
         # The function, not the layer: given another matrix, the layer would move all its weights on a GPU.
         rest = steps.new_zeros(1, len(steps), self.lstm.hidden_size)
         weights = [from_input, dropped, *biases]

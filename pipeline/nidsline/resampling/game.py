@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from nidsline.networks.acgan import Discriminator, Generator
+from nidsline.networks.acgan import Discriminator, Draw, Generator
+from nidsline.resampling.noise import Noise
 from nidsline.training.adam import Adam
 from nidsline.training.device import autocast
 from nidsline.training.graphs import Replayed
@@ -46,15 +47,17 @@ class Game:
         critic, maker = (Adam(net.parameters(), betas=BETAS) for net in (self.discriminator, self.generator))
         maker.rate = critic.rate
         precision = autocast(self.real.device, bfloat16=True)
+        starts, sizes = self.starts[self.labels], self.sizes[self.labels]
+        draw = Noise(self.real)
 
         def step(labels: Tensor) -> None:
-            picks = torch.randint_like(labels, 2**31) % self.sizes[labels]
+            real = self.real.index_select(0, starts + torch.randint_like(labels, 2**31) % sizes)
             with precision:
-                fake = self.generator(labels)
-                loss = self.discriminator_loss(self.real[self.starts[labels] + picks], fake.detach())
+                fake = self.generator(labels, draw)
+                loss = self.discriminator_loss(real, fake.detach(), draw)
             critic.descend(loss)
             with precision:
-                loss = self.generator_loss(fake)
+                loss = self.generator_loss(fake, draw)
             maker.descend(loss)
 
         advance = Replayed(step) if cuda_graph else step
@@ -62,25 +65,24 @@ class Game:
             critic.rate.fill_(1e-3 * (1 - done / last) if self.improved else 2e-4)
             advance(self.labels)
 
-    def discriminator_loss(self, real: Tensor, fake: Tensor) -> Tensor:
+    def discriminator_loss(self, real: Tensor, fake: Tensor, draw: Draw) -> Tensor:
         """The paper's -L_S - L_C: the negative log-likelihoods of the source and of the class."""
         labels, rows = self.labels.repeat(2), len(real)
-        source, label = self._judged(torch.cat([real, fake]), labels)
+        source, label = self._judged(torch.cat([real, fake]), labels, draw)
         loss = F.softplus(-source[:rows]).mean() + F.softplus(source[rows:]).mean()
-        if (
-            self.improved
-        ):  # taught the classes of fakes, it would reward any mark that the generator puts on them
+        if self.improved:
+            # Taught the classes of fakes, it would reward any mark that the generator puts on them.
             return loss + F.cross_entropy(label[:rows], self.labels)
         return loss + 2 * F.cross_entropy(label, labels)
 
-    def generator_loss(self, fake: Tensor) -> Tensor:
-        source, label = self._judged(fake, self.labels)
+    def generator_loss(self, fake: Tensor, draw: Draw) -> Tensor:
+        source, label = self._judged(fake, self.labels, draw)
         loss = F.softplus(-source).mean() + F.cross_entropy(label, self.labels)
         return loss + MOMENT_WEIGHT * self._moment_gap(fake) if self.improved else loss
 
-    def _judged(self, rows: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    def _judged(self, rows: Tensor, labels: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
         if self.improved:
-            rows = (rows - self.centre) / self.unit + INPUT_NOISE * torch.randn_like(rows)
+            rows = ((rows - self.centre) / self.unit).add(draw(*rows.shape), alpha=INPUT_NOISE)
         return self.discriminator(rows, labels)
 
     def _moment_gap(self, fake: Tensor) -> Tensor:

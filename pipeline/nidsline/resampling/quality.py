@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import NearestNeighbors
 
+from nidsline.parallel import mapped
 from nidsline.resampling.draws import at_most, generator
 from nidsline.resampling.records import Resampled
 
@@ -54,7 +55,9 @@ def quality(
         c: rows[np.resize(rng.permutation(len(rows)), len(synthetic[c]) if c in synthetic else size)]
         for c, rows in real.items()
     }
-    from_synthetic, from_real = _recalls(as_many | synthetic, held, seed), _recalls(as_many, held, seed)
+    from_synthetic, from_real = mapped(
+        lambda rows: _recalls(rows, held, seed), [as_many | synthetic, as_many]
+    )
 
     per_class = {}
     for c, rows in synthetic.items():

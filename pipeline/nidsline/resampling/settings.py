@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 class Sampling(BaseModel):
     """One entry of `resamples`. The defaults are the `fast` recipe."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
     sampler: Literal["rus", "smote", "smote-enn", "spe", "acgan", "spe-acgan"]
     """`rus` and `spe` make the size rule's cuts, `smote` and `acgan` its additions, `spe-acgan` both."""
