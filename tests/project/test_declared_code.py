@@ -16,6 +16,7 @@ BOOKKEEPING = (
     "errors.py",
     "files.py",
     "parallel.py",
+    "process.py",
     "terminal.py",
 )
 

@@ -53,17 +53,15 @@ def _counts(column: Column, above: list[str]) -> dict[str, pl.Expr]:
 def profile(folder: Path, format: Format) -> pl.DataFrame:
     """One row per file and feature: `file`, `column`, `rows` and the `COUNTS`."""
     features = format.names("feature")
+    sums = [
+        condition.sum().alias(f"{name} {count}")
+        for name in features
+        for count, condition in _counts(format[name], [b for a, b in format.ascending if a == name]).items()
+    ]
     cells = []
     for part in parts.read(folder):
         absent = {n: pl.Float32 if format[n].numeric else pl.String for n in features if n not in part}
         part = part.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in absent.items())
-        sums = [
-            condition.sum().alias(f"{name} {count}")
-            for name in features
-            for count, condition in _counts(
-                format[name], [b for a, b in format.ascending if a == name]
-            ).items()
-        ]
         start = 0
         for rows, file in part["file"].rle().struct.unnest().rows():
             found = part.slice(start, rows).select(sums).row(0, named=True)

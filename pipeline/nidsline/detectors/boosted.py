@@ -15,9 +15,9 @@ from nidsline.detectors.novelty import Prototypes
 from nidsline.detectors.ratios import Ratios, among_best
 from nidsline.detectors.settings import BoostedSettings
 from nidsline.errors import UserError
-from nidsline.process import hidden
+from nidsline.process import deferred, hidden
 
-with hidden("sklearn"):
+with hidden("sklearn"), deferred("numpy.f2py"), deferred("numpy.testing"):  # SciPy asks for all of NumPy
     import xgboost
 
 TREES = "trees.ubj.gz"  # gzip for its checksum: XGBoost can crash on a truncated model

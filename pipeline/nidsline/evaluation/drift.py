@@ -13,7 +13,9 @@ FLOOR = 1e-3  # on a bin's share, so that an empty bin does not give an infinite
 
 
 def thinned(x: np.ndarray, rows: int = SAMPLED_ROWS) -> np.ndarray:
-    return np.asarray(x[np.sort(np.random.default_rng(0).choice(len(x), min(rows, len(x)), replace=False))])
+    if len(x) > rows:
+        x = x[np.sort(np.random.default_rng(0).choice(len(x), rows, replace=False))]
+    return np.asarray(x)
 
 
 @dataclass(frozen=True)
@@ -52,4 +54,5 @@ class Reference:
 
 
 def _share_above(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    return np.stack([(x > edge).mean(0) for edge in edges.astype(np.float32).T], axis=1)
+    counter = np.min_scalar_type(len(x))
+    return np.stack([(x > edge).sum(0, counter) for edge in edges.astype(np.float32).T], axis=1) / len(x)

@@ -54,12 +54,12 @@ class Scorer:
         self.passed_over: list[str] = []
         self._empty: Counter[str] = Counter()
         self._random = np.random.default_rng(0)
-        self._lots = np.empty(0)  # the rows that drew the lowest lots are a uniform sample, for drift
-        self._sample = np.empty((0, len(model.encoder.outputs)), np.float32)
+        self._lots = np.full(SAMPLED_ROWS, np.inf)  # the rows with the lowest lots are a sample, for drift
+        self._sample = np.empty((SAMPLED_ROWS, len(model.encoder.outputs)), np.float32)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         hints = Hints(expected=self.model.format)
-        files = [source for source in self.sources if not source.is_pipe]
+        files = [source for source in self.sources if not source.is_pipe and len(self.sources) > 1]
         identifiers = [name for table in tables(files, hints, []) for name in self._check(table)]
         schema, capture = None, None
         for table in tables(self.sources, hints, self.passed_over):
@@ -112,11 +112,11 @@ class Scorer:
     def _note(self, values: pl.DataFrame, x: np.ndarray, verdicts: pl.DataFrame) -> None:
         self.labels.update(dict(verdicts["label"].value_counts().rows()))
         self._empty.update(values.null_count().row(0, named=True))
-        lots = self._random.random(len(x))
-        drawn = lots < (self._lots[-1] if len(self._lots) == SAMPLED_ROWS else 1)
-        lots = np.r_[self._lots, lots[drawn]]
-        lowest = np.argsort(lots)[:SAMPLED_ROWS]
-        self._lots, self._sample = lots[lowest], np.r_[self._sample, x[drawn]][lowest]
+        lots = np.r_[self._lots, self._random.random(len(x))]
+        lowest = np.zeros(len(lots), bool)
+        lowest[np.argpartition(lots, SAMPLED_ROWS)[:SAMPLED_ROWS]] = True
+        freed, drawn = ~lowest[:SAMPLED_ROWS], lowest[SAMPLED_ROWS:]
+        self._lots[freed], self._sample[freed] = lots[SAMPLED_ROWS:][drawn], x[drawn]
 
     @property
     def records(self) -> int:
@@ -133,7 +133,8 @@ class Scorer:
 
     def warnings(self) -> list[str]:
         model = self.model
-        moved = ", ".join(list(model.reference.drifted(self._sample, model.encoder.outputs))[:5])
+        sample = self._sample[np.isfinite(self._lots)]
+        moved = ", ".join(list(model.reference.drifted(sample, model.encoder.outputs))[:5])
         empty = [
             n
             for n, count in self._empty.items()

@@ -21,7 +21,7 @@ Typed = TypeVar("Typed", bound=BaseModel)
 
 
 class Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
 
 class Simulated(Entry):

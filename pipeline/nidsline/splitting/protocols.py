@@ -11,17 +11,22 @@ MIXED = -1
 def _groups(classes: np.ndarray, twins: np.ndarray | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows with equal `twins` form a group. Returns each row's group, numbered in a seeded order, and each
     group's class, or MIXED if its rows disagree."""
+    random = np.random.default_rng(seed)
     if twins is None:
-        first = group = np.arange(len(classes))
-    else:
-        _, first, group = np.unique(twins, return_index=True, return_inverse=True)
+        shuffled = random.permutation(len(classes))
+        return _places(shuffled), classes[shuffled].astype(np.int16)
+    _, first, group = np.unique(twins, return_index=True, return_inverse=True)
     # Shuffled from the order of the rows, since that of the hashes differs between versions of Polars.
-    shuffled = np.random.default_rng(seed).permutation(np.argsort(first))
-    number = np.empty_like(shuffled)
-    number[shuffled] = np.arange(len(shuffled))
-    group, owner = number[group], classes[first[shuffled]].astype(np.int16)
+    shuffled = random.permutation(np.argsort(first))
+    group, owner = _places(shuffled)[group], classes[first[shuffled]].astype(np.int16)
     owner[group[classes != owner[group]]] = MIXED
     return group, owner
+
+
+def _places(order: np.ndarray) -> np.ndarray:
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
 
 
 def hold_out(classes: np.ndarray, twins: np.ndarray | None, share: float, seed: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Splitting(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
     protocol: Literal["strict", "random", "official", "temporal"] = "strict"
     labels: Literal["binary", "family", "attack"] = "family"

@@ -8,7 +8,7 @@ from nidsline.project import lineage
 from nidsline.project.folder import Project
 from nidsline.terminal import say
 
-VALUES_AT_ONCE = 1 << 25
+VALUES_AT_ONCE = 1 << 21  # few enough that each piece reuses the memory of one before
 
 
 def run(project: Project, name: str) -> None:
