@@ -16,6 +16,13 @@ PLAIN = (sys.executable, HERE / "plain.py")
 PAPER_EPOCHS, PAPER_ACCURACY = 50, 0.9940
 SMALL, LARGE = 3_000, 30_000
 TWO_STAGES = {"pretrain_epochs": 1, "finetune_epochs": 3, "epochs": 3}  # a tenth of the paper's
+# Of CBF-IDS: a title, the dataset, its format, its grid and the most rows. Scoring goes on from the last.
+EPOCHS = (
+    ("UNSW-NB15", "unsw-nb15", "unsw-nb15", (14, 14), LARGE),
+    ("CIC-IDS2017", "cicids2017", "cicflowmeter", (13, 6), LARGE),
+    ("NSL-KDD", "nsl-kdd", "nsl-kdd", (11, 11), SMALL),
+    ("NSL-KDD", "nsl-kdd", "nsl-kdd", (11, 11), None),
+)
 # By title: the dataset, its format, and the settings.
 NETWORKS = {
     "ADFCNN-BiLSTM": ("unsw-nb15", "unsw-nb15", {"model": "adfcnn-bilstm", "epochs": 1}),
@@ -53,28 +60,27 @@ def _accuracy(project: Project) -> float:
 
 
 def keras_rows(root: Path) -> Iterator[Row]:
-    project = _project(root, "nsl-kdd")
-    for max_rows in (SMALL, None):
-        entry = _experiment(project, "nsl-kdd", "nsl-kdd", model="cbf-ids", epochs=1, max_rows=max_rows)
-        keras = partial(peer, "keras_cbf_ids.py", cwd=root)
-        ours, theirs = stages(root, "train it"), keras("train", encoded := project.encoded(entry.split))
-        size, epoch = _run(project)["train_rows"], float(theirs.output)
-        remark = f"{size / _run(project)['train_seconds']:,.0f} against {size / epoch:,.0f} rows a second"
-        yield Row(
-            "CBF-IDS, an epoch at batch 32",
-            f"{size:,} rows",
-            ours,
-            theirs,
-            2,
-            remark,
-            epoch >= 2 * _run(project)["train_seconds"],
-        )
+    def train() -> Cost:
+        return stages(root, "train it")._replace(output=str(_run(project)["train_seconds"]))
+
+    project = _project(root, *dict.fromkeys(dataset for _, dataset, *_ in EPOCHS))
+    for title, dataset, format, grid, max_rows in EPOCHS:
+        entry = _experiment(project, dataset, format, model="cbf-ids", epochs=1, max_rows=max_rows)
+        keras = partial(peer, "keras_cbf_ids.py", project.encoded(entry.split), *grid, cwd=root)
+        ours, theirs = in_turns(train, partial(keras, "train"))
+        size, own, epoch = _run(project)["train_rows"], float(ours.output), float(theirs.output)
+        remark = f"{size / own:,.0f} against {size / epoch:,.0f} rows a second, or {epoch / own:.2f}×"
+        work = "CBF-IDS, an epoch at batch 32"
+        yield Row(work, f"{size:,} rows of {title}", ours, theirs, 2, remark, epoch >= 2 * own)
 
     for size in (SMALL, 100_000):
         write_repeated(real_data() / "nsl-kdd/KDDTrain+.txt.gz", size, root / "in.csv", header=False)
-        ours = measure("nids", "score", "it", "in.csv", "--output", "out.csv", cwd=root)
-        for batch, goal in ((32, 3), (256, None))[: 1 + (size > SMALL)]:
-            theirs = keras("score", encoded, size, batch)
+        batches = {32: 3} | ({256: None} if size > SMALL else {})  # with their goals
+        ours, *peers = in_turns(
+            partial(measure, "nids", "score", "it", "in.csv", "--output", "out.csv", cwd=root),
+            *(partial(keras, "score", size, batch) for batch in batches),
+        )
+        for (batch, goal), theirs in zip(batches.items(), peers, strict=True):
             remark = f"Keras at batch {batch}; `predict` alone takes {float(theirs.output):.1f} s"
             yield Row("CBF-IDS scoring", f"{size:,} rows", ours, theirs, goal, remark)
 
@@ -100,9 +106,7 @@ def plain_rows(root: Path) -> Iterator[Row]:
     for title, (dataset, format, settings) in NETWORKS.items():
         for size in (SMALL, LARGE):
             _experiment(project, dataset, format, **settings, max_rows=size)
-            ours, theirs = in_turns(
-                partial(train, "nids", "stage"), partial(train, *PLAIN), turns=1 + (size == LARGE)
-            )
+            ours, theirs = in_turns(partial(train, "nids", "stage"), partial(train, *PLAIN))
             (own_seconds, own), (their_seconds, their) = found[ours], found[theirs]
             remark = f"fit alone {their_seconds / own_seconds:.2f}×; accuracy {own:.1%} against {their:.1%}"
             yield Row(f"{title} training", f"{_run(project)['train_rows']:,} rows", ours, theirs, 1.5, remark)

@@ -1,7 +1,7 @@
 """CBF-IDS in Keras, on nidsline's encoded rows. Prints the seconds of the work alone, after a warm-up.
 
-python keras_cbf_ids.py train ENCODED_FOLDER
-python keras_cbf_ids.py score ENCODED_FOLDER ROWS BATCH
+python keras_cbf_ids.py ENCODED_FOLDER HEIGHT WIDTH train
+python keras_cbf_ids.py ENCODED_FOLDER HEIGHT WIDTH score ROWS BATCH
 """
 
 import sys
@@ -12,28 +12,30 @@ import keras
 import numpy as np
 from keras import layers
 
-SIDE, CLASSES, BATCH = 11, 5, 32
+BATCH = 32
+
+folder, height, width, task = sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), sys.argv[4]
+classes = int(np.load(Path(folder, "train/y.npy")).max()) + 1
 
 
 def read(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     x, y = np.load(folder / "x.npy"), np.load(folder / "y.npy")
-    images = np.pad(x, ((0, 0), (0, SIDE * SIDE - x.shape[1]))).reshape(-1, SIDE, SIDE, 1)
-    return images, np.eye(CLASSES, dtype=np.float32)[y]
+    images = np.pad(x, ((0, 0), (0, height * width - x.shape[1]))).reshape(-1, height, width, 1)
+    return images, np.eye(classes, dtype=np.float32)[y]
 
 
 model = keras.Sequential(
     [
-        keras.Input((SIDE, SIDE, 1)),
+        keras.Input((height, width, 1)),
         *(layers.Conv2D(kernels, 2, activation="relu") for kernels in (64, 128, 256)),
-        layers.MaxPool2D(2),
+        layers.MaxPool2D(2, padding="same"),
         layers.BatchNormalization(),
         layers.Reshape((-1, 256)),
         layers.Bidirectional(layers.LSTM(64)),
         layers.Dropout(0.5),
-        layers.Dense(CLASSES, activation="softmax"),
+        layers.Dense(classes, activation="softmax"),
     ]
 )
-task, folder, *numbers = sys.argv[1:]
 x, y = read(Path(folder, "train"))
 if task == "train":
     model.compile("adam", keras.losses.CategoricalFocalCrossentropy())
@@ -47,7 +49,7 @@ if task == "train":
     )
     print((stamps[-2] - stamps[2]) * len(stamps) / (len(stamps) - 4))  # without the steps that compile
 else:
-    rows, batch = map(int, numbers)
+    rows, batch = map(int, sys.argv[5:])
     x = x[np.arange(rows) % len(x)]
     model.predict(x[: 2 * batch + rows % batch], batch, verbose=0)
     start = time.perf_counter()
