@@ -18,7 +18,7 @@ def layers(convolutions, edges=True):
 
 
 def grids(rows, height, width, filled):
-    return torch.randn(rows, 1, height, width) * (torch.rand(rows, 1, height, width) < filled)
+    return torch.randn(rows, 1, height, width).where(torch.rand(rows, 1, height, width) < filled, 0)
 
 
 def answers(network, images):
@@ -27,8 +27,8 @@ def answers(network, images):
     return outputs, *torch.autograd.grad((outputs * weights).sum(), list(network.parameters()))
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
-@given(st.integers(1, 3), st.booleans(), st.integers(1, 40), SIDES, SIDES, st.floats(0, 0.6))
+@settings(max_examples=80, deadline=None, derandomize=True)
+@given(st.integers(1, 3), st.booleans(), st.integers(1, 40), SIDES, SIDES, st.floats(0, 1))
 def test_outputs_and_gradients_are_those_of_plain_layers(convolutions, edges, rows, height, width, filled):
     own = [layer.double() for layer in layers(convolutions, edges)]
     images = grids(rows, height, width, filled).double()

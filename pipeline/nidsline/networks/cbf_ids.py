@@ -53,8 +53,7 @@ class _Cnn(nn.Module):
         for inputs, outputs in pairwise((1, *kernels)):
             layers += [nn.Conv2d(inputs, outputs, 2), nn.ReLU(inplace=True)]
         # Pooling commutes with the last ReLU, and saves most of its work.
-        layers.insert(-1, nn.MaxPool2d(2, ceil_mode=pool_edges))
-        self.layers = PatchCnn(*layers)
+        self.layers = PatchCnn(*layers[:-1], nn.MaxPool2d(2, ceil_mode=pool_edges), nn.ReLU())
         self.norm = StepNorm(kernels[-1])
 
     def forward(self, image: Tensor) -> Tensor:

@@ -11,22 +11,25 @@ from torch.nn import functional
 
 MOST_CELLS = 2**16  # so that the ids of a patch's four cells fit one 64-bit key
 BLOCK = 64  # each new shape costs a new kernel, so patches are padded to a multiple of this
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, for Fibonacci hashing
 
 
 class PatchCnn(nn.Sequential):
-    """Unpadded 2 by 2 convolutions, 2 by 2 max pooling and activations, on images of one channel."""
+    """Unpadded 2 by 2 convolutions, then 2 by 2 max pooling, with activations, on images of one channel."""
 
     def forward(self, input: Tensor) -> Tensor:
-        # The search does not pay on full grids or with no backward pass, and a GPU would wait for it.
-        if not self.training or not input.is_cpu or 2 * input.count_nonzero() > input.numel():
+        if not self.training or not input.is_cpu:  # the search would not pay, and a GPU would wait for it
             return super().forward(input)
-        pieces = input[:, 0].split(MOST_CELLS // input[0].numel())
-        return torch.cat([self._shared(images) for images in pieces]).permute(0, 3, 1, 2)
+        if 2 * input.count_nonzero() > input.numel():
+            return self._interleaved(input)
+        first, *more = map(self._shared, input[:, 0].split(MOST_CELLS // input[0].numel()))
+        return (torch.cat([first, *more]) if more else first).permute(0, 3, 1, 2)
 
     def _shared(self, images: Tensor) -> Tensor:
         """The images are held as `ids` (batch, height, width) into distinct `cells` (distinct, channels)."""
-        values, ids = np.unique(images.numpy(), return_inverse=True)
-        cells = torch.from_numpy(values)[:, None]
+        values = images.numpy()
+        places, ids = _distinct(values.view(f"u{values.itemsize}"))
+        cells = torch.from_numpy(values.take(places))[:, None]
         for layer in self:
             if isinstance(layer, nn.Conv2d):
                 patches, ids = _distinct_patches(cells, ids, stride=1)
@@ -41,14 +44,45 @@ class PatchCnn(nn.Sequential):
                 cells = layer(cells)
         return _gathered(cells, ids)
 
+    def _interleaved(self, images: Tensor) -> Tensor:
+        """Full grids share little. They convolve faster as one wide image, their columns taking turns."""
+        batch, _, height, width = images.shape
+        image = images.permute(1, 2, 3, 0).reshape(1, height, width * batch, 1).permute(0, 3, 1, 2)
+        for layer in self:
+            if isinstance(layer, nn.Conv2d):
+                image = functional.conv2d(image, layer.weight, layer.bias, dilation=(1, batch))
+            elif isinstance(layer, nn.MaxPool2d):
+                apart = image.squeeze(0).unflatten(2, (-1, batch)).permute(3, 0, 1, 2)
+                image = layer(apart.contiguous(memory_format=torch.channels_last))
+            else:
+                image = layer(image)
+        return image
+
 
 def _distinct_patches(cells: Tensor, ids: np.ndarray, stride: int) -> tuple[Tensor, np.ndarray]:
     """The patches (distinct, 2, 2, channels), and which of them is at each position."""
-    sides = slice(0, -1, stride), slice(1, None, stride)
-    corners = np.stack([ids[:, rows, columns] for rows in sides for columns in sides], axis=-1)
-    keys, ids = np.unique(corners.astype(np.uint16).view(np.int64)[..., 0], return_inverse=True)
-    keys = np.resize(keys, len(keys) + -len(keys) % BLOCK)
-    return _gathered(cells, keys.view(np.uint16).reshape(-1, 2, 2)), ids
+    before, after = slice(0, -1, stride), slice(1, None, stride)
+    pairs = ids[:, :, after] << 16 | ids[:, :, before]
+    keys = (pairs[:, after] << 32 | pairs[:, before]).view(np.uint64)
+    places, ids = _distinct(keys)
+    padded = places.take(np.arange(len(places) + -len(places) % BLOCK), mode="clip")
+    return _gathered(cells, keys.take(padded).view(np.uint16).reshape(-1, 2, 2)), ids
+
+
+def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat places of some keys that stand for all, and for each key the number of an equal one of them.
+
+    This is `np.unique` without its sort. A key that loses its slot to another only goes unshared.
+    """
+    flat, places, bits = keys.ravel(), np.arange(keys.size), keys.size.bit_length() + 3
+    slots = (flat * GOLDEN >> np.uint64(64 - bits)).view(np.int64)
+    holders = np.empty(1 << bits, np.int32)
+    holders[slots] = places
+    twins = holders.take(slots)
+    twins = np.where(flat.take(twins) == flat, twins, places)
+    chosen = np.flatnonzero(twins == places)
+    places[chosen] = np.arange(len(chosen))
+    return chosen, places.take(twins).reshape(keys.shape)
 
 
 def _gathered(cells: Tensor, ids: np.ndarray) -> Tensor:
