@@ -7,7 +7,7 @@ from nidsline.networks.adfcnn_bilstm import AdfcnnBiLstm
 from nidsline.networks.cbf_ids import CbfIds
 from nidsline.networks.hrc import Forecaster, attack_classifier
 from nidsline.networks.layers import BiLstm, Grid, GridCnn, Head, grid_shape
-from nidsline.networks.spe_acgan import CnnWdLstm, GoogLeNet, WeightDroppedLstm
+from nidsline.networks.spe_acgan import CnnWdLstm, GoogLeNet, Inception, WeightDroppedLstm
 from nidsline.networks.two_stage import StageOne, TwoStage
 
 
@@ -89,6 +89,11 @@ def test_cbf_ids_convolves_in_the_papers_order():
             image = layer(image).relu()
     expected = nn.BatchNorm2d(256)(nn.MaxPool2d(2)(image)).flatten(2).mT
     assert_close(network.steps(network.grid(x)), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_an_inception_block_joins_its_four_branches():
+    block, image = Inception(8, 16), torch.randn(3, 8, 5, 5)
+    assert_close(block(image), torch.cat([branch(image).relu() for branch in block.branches], dim=1))
 
 
 def test_hrc_has_the_papers_sizes():

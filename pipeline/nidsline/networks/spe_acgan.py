@@ -1,9 +1,12 @@
 """The networks that judge SPE-ACGAN: Yang, Xu, Xiao and Hu, Electronics 12(15):3323, 2023."""
 
 import math
+from collections.abc import Iterable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from nidsline.networks.layers import Grid, Head, Shape, StepConv, StepPool
 
@@ -15,8 +18,8 @@ class GoogLeNet(nn.Sequential):
         cells = math.prod(math.ceil(side / 4) for side in grid)
         super().__init__(
             Grid(grid),
-            _convolutions(1, (32, 3)).append(nn.ReLU(inplace=True)),
-            nn.MaxPool2d(2, ceil_mode=True),
+            _convolutions(1, (32, 3)),
+            nn.Sequential(nn.MaxPool2d(2, ceil_mode=True), nn.ReLU()),
             Inception(32, 64),
             Inception(64, 128),
             nn.MaxPool2d(2, ceil_mode=True),
@@ -43,7 +46,13 @@ class Inception(nn.Module):
         )
 
     def forward(self, image: Tensor) -> Tensor:
-        return torch.cat([branch(image) for branch in self.branches], dim=1).relu_()
+        *reducing, pooling = cast(Iterable[nn.Sequential], self.branches)
+        # The three 1 by 1 convolutions of the image are quicker as one.
+        weights, biases = zip(*(branch[0].parameters() for branch in reducing), strict=True)
+        reduced = functional.conv2d(image, torch.cat(weights), torch.cat(biases)).relu_()
+        one, three, five = reduced.split([len(bias) for bias in biases], dim=1)
+        outputs = one, reducing[1][-1](three), reducing[2][-1](five), pooling(image)
+        return torch.cat([each.permute(0, 2, 3, 1) for each in outputs], dim=3).relu_().permute(0, 3, 1, 2)
 
 
 def _convolutions(inputs: int, *shapes: tuple[int, int]) -> nn.Sequential:
