@@ -57,4 +57,5 @@ class _Cnn(nn.Module):
         self.norm = StepNorm(kernels[-1])
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.norm(self.layers(image).flatten(2).transpose(1, 2))
+        steps = self.layers(image).permute(2, 3, 0, 1).flatten(0, 1)  # (steps, batch, width), as LSTMs run
+        return self.norm(steps).transpose(0, 1)

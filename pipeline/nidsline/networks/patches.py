@@ -15,7 +15,10 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, for Fibon
 
 
 class PatchCnn(nn.Sequential):
-    """Unpadded 2 by 2 convolutions, then 2 by 2 max pooling, with activations, on images of one channel."""
+    """Unpadded 2 by 2 convolutions, then 2 by 2 max pooling, with activations, on images of one channel.
+
+    In training on a CPU, the output lies in memory as (height, width, batch, channels), as an LSTM reads it.
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or not input.is_cpu:  # the search would not pay, and a GPU would wait for it
@@ -23,7 +26,7 @@ class PatchCnn(nn.Sequential):
         if 2 * input.count_nonzero() > input.numel():
             return self._interleaved(input)
         first, *more = map(self._shared, input[:, 0].split(MOST_CELLS // input[0].numel()))
-        return (torch.cat([first, *more]) if more else first).permute(0, 3, 1, 2)
+        return (torch.cat([first, *more], dim=2) if more else first).permute(2, 3, 0, 1)
 
     def _shared(self, images: Tensor) -> Tensor:
         """The images are held as `ids` (batch, height, width) into distinct `cells` (distinct, channels)."""
@@ -39,10 +42,12 @@ class PatchCnn(nn.Sequential):
                 if layer.ceil_mode and any(side % 2 for side in ids.shape[1:]):
                     ids = np.pad(ids, ((0, 0), (0, 1), (0, 1)), "edge")
                 patches, ids = _distinct_patches(cells, ids, stride=2)
-                cells = layer(patches.permute(0, 3, 1, 2)).flatten(1)
+                # In stacks: torch takes an output of one pixel for channels first, and copies its gradient.
+                stacks = patches.view(-1, 2 * BLOCK, 2, cells.shape[1]).permute(0, 3, 1, 2)
+                cells = layer(stacks).permute(0, 2, 3, 1).flatten(0, 2)
             else:
                 cells = layer(cells)
-        return _gathered(cells, ids)
+        return _gathered(cells, ids.transpose(1, 2, 0))
 
     def _interleaved(self, images: Tensor) -> Tensor:
         """Full grids share little. They convolve faster as one wide image, their columns taking turns."""
@@ -52,11 +57,11 @@ class PatchCnn(nn.Sequential):
             if isinstance(layer, nn.Conv2d):
                 image = functional.conv2d(image, layer.weight, layer.bias, dilation=(1, batch))
             elif isinstance(layer, nn.MaxPool2d):
-                apart = image.squeeze(0).unflatten(2, (-1, batch)).permute(3, 0, 1, 2)
-                image = layer(apart.contiguous(memory_format=torch.channels_last))
+                joined = image.permute(0, 2, 3, 1).reshape(1, image.shape[2], -1, batch * image.shape[1])
+                image = layer(joined.permute(0, 3, 1, 2))  # the whole batch's channels as those of one image
             else:
                 image = layer(image)
-        return image
+        return image.view(batch, -1, *image.shape[2:])
 
 
 def _distinct_patches(cells: Tensor, ids: np.ndarray, stride: int) -> tuple[Tensor, np.ndarray]:

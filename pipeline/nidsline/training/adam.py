@@ -40,7 +40,7 @@ class Adam:
         self.steps += 1
         with torch.no_grad():
             torch._fused_adamw_(  # type: ignore[call-overload]
-                *zip(*used, strict=True),
+                *([_as_stored(each) for each in tensors] for tensors in zip(*used, strict=True)),
                 [],
                 [self.steps] * len(used),
                 lr=self.rate,
@@ -51,3 +51,8 @@ class Adam:
                 amsgrad=False,
                 maximize=False,
             )
+
+
+def _as_stored(tensor: Tensor) -> Tensor:
+    """A contiguous view. Given channels last, the CPU's kernel makes a copy that it never reads."""
+    return tensor if tensor.is_contiguous() else tensor.as_strided((tensor.numel(),), (1,))
