@@ -15,6 +15,7 @@ from nidsline.project.versioning import environment
 
 HERE = Path(__file__).resolve().parent
 PEER_PYTHON = HERE.parent / ".peers/bin/python"
+TURNS = 3
 
 
 class Cost(NamedTuple):
@@ -78,9 +79,9 @@ def measure(*command: object, cwd: Path | None = None) -> Cost:
         return Cost(seconds, usage.ru_maxrss * 1024 / 1e9, output.read())
 
 
-def in_turns(*runs: Callable[[], Cost], turns: int = 2) -> list[Cost]:
+def in_turns(*runs: Callable[[], Cost]) -> list[Cost]:
     """The best of each. They alternate, so that a slow spell of the machine falls on all."""
-    return [min(costs) for costs in zip(*([run() for run in runs] for _ in range(turns)), strict=True)]
+    return [min(costs) for costs in zip(*([run() for run in runs] for _ in range(TURNS)), strict=True)]
 
 
 def total(costs: Iterable[Cost]) -> Cost:

@@ -15,12 +15,11 @@ def rows(root: Path) -> Iterator[Row]:
     source, columns = real_data() / "nsl-kdd", named("nsl-kdd").layouts["text"]
     measure("nids", "data", "add", "nsl-kdd", source, cwd=root)
     measure("nids", "train", "trees", "--dataset", "nsl-kdd", "--set", "ratio_features=0", cwd=root)
-    for size, turns in ((20_000, 3), (2_000_000, 2)):
+    for size in (20_000, 2_000_000):
         write_repeated(source / "KDDTrain+.txt.gz", size, root / "in.csv", header=False)
         ours, theirs = in_turns(
             partial(measure, "nids", "score", "trees", "in.csv", "--output", "out.csv", cwd=root),
             partial(peer, "pandas_score.py", "models/trees", "in.csv", *columns, cwd=root),
-            turns=turns,
         )
         with (root / "out.csv").open() as one, (root / "peer.csv").open() as other:
             pairs = zip(csv.DictReader(one), csv.DictReader(other), strict=True)
