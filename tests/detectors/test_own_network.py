@@ -23,6 +23,13 @@ class Typo(nn.Linear):
     def forward(self, x):
         return self.absent(x)
 
+class Keeping(nn.Linear):
+    def forward(self, x):
+        import time
+        self.logits = super().forward(x)
+        time.sleep(0.002)
+        return self.logits
+
 def function(features, classes):
     return Net(features, classes)
 """
@@ -44,6 +51,13 @@ def test_it_trains_saves_and_loads_with_its_options(detector, traffic, tmp_path)
     assert loaded.network[0].out_features == 32
     assert (loaded.predict_proba(rows.x).argmax(axis=1) == rows.y).mean() > 0.95
     np.testing.assert_array_equal(loaded.predict_proba(rows.x), made.predict_proba(rows.x))
+
+
+def test_one_that_keeps_its_work_on_itself_scores_each_row_as_its_own(detector, traffic, three_threads):
+    made, x = detector("mine:Keeping"), traffic(4_096).x
+    made.fit(traffic(64), traffic(64))
+    in_pieces = np.concatenate([made.predict_proba(piece) for piece in np.split(x, 16)])
+    np.testing.assert_array_equal(made.predict_proba(x), in_pieces)
 
 
 @pytest.mark.parametrize(

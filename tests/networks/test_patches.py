@@ -6,7 +6,12 @@ from torch import nn
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
+from nidsline.detectors import create
+from nidsline.detectors.base import Task
+from nidsline.detectors.settings import CbfIdsSettings
+from nidsline.networks.cbf_ids import CbfIds
 from nidsline.networks.patches import PatchCnn
+from nidsline.training.inference import predict
 
 SIDES = st.integers(5, 14)
 
@@ -27,36 +32,49 @@ def answers(network, images):
     return outputs, *torch.autograd.grad((outputs * weights).sum(), list(network.parameters()))
 
 
-@settings(max_examples=80, deadline=None, derandomize=True)
-@given(st.integers(1, 3), st.booleans(), st.integers(1, 40), SIDES, SIDES, st.floats(0, 1))
-def test_outputs_and_gradients_are_those_of_plain_layers(convolutions, edges, rows, height, width, filled):
-    own = [layer.double() for layer in layers(convolutions, edges)]
-    images = grids(rows, height, width, filled).double()
-    assert_close(answers(PatchCnn(*own), images), answers(nn.Sequential(*own), images))
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(1, 3), st.booleans(), st.tuples(st.integers(1, 40), SIDES, SIDES, st.floats(0, 1)))
+@pytest.mark.parametrize(("sparse", "training"), [(True, True), (True, False), (False, True)])
+def test_outputs_and_gradients_are_those_of_plain_layers(sparse, training, convolutions, edges, batch):
+    own, images = [layer.double() for layer in layers(convolutions, edges)], grids(*batch).double()
+    network = PatchCnn(*own, sparse=sparse).train(training)
+    assert_close(answers(network, images), answers(nn.Sequential(*own), images))
 
 
 def test_a_batch_may_have_more_distinct_patches_than_an_id_can_number():
     own = [layer.double() for layer in layers(2)]
     images = grids(1_500, 11, 11, 0.45).double()
     assert len(images.unique()) > 2**16
-    assert_close(answers(PatchCnn(*own), images), answers(nn.Sequential(*own), images))
+    assert_close(answers(PatchCnn(*own, sparse=True), images), answers(nn.Sequential(*own), images))
 
 
 def test_the_gradients_of_many_copies_add_up_in_mixed_precision():
     own, images = layers(3), grids(512, 11, 11, 0.02)
     exact = answers(nn.Sequential(*own), images)
     with torch.autocast("cpu", torch.bfloat16):
-        mixed = answers(PatchCnn(*own), images)
+        mixed = answers(PatchCnn(*own, sparse=True), images)
     for found, expected in zip(mixed, exact, strict=True):
         assert (found - expected).norm() < 0.05 * expected.norm()
 
 
-@pytest.mark.parametrize(("filled", "most"), [(0.02, 0.25), (1, 1)])
-def test_empty_grids_take_less_work_and_full_ones_no_more(filled, most):
-    def work(network):
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_a_rows_score_does_not_depend_on_what_it_shares_with_its_batch(bfloat16, three_threads):
+    torch.manual_seed(0)
+    network = CbfIds((11, 11), 5, sparse=True)
+    x = torch.cat([grids(100, 11, 11, filled) for filled in (0.02, 0.2, 1)]).flatten(1).numpy()
+    scores, order = predict(network, x, bfloat16), torch.randperm(len(x)).numpy()
+    assert (predict(network, x[order], bfloat16) == scores[order]).all()
+    for row in range(0, len(x), 50):
+        assert (predict(network, x[row : row + 1], bfloat16) == scores[row]).all()
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_a_model_of_one_hot_columns_takes_less_work(training):
+    def work(column):
+        task = Task(tuple(map(column.format, range(100))), ("Benign", "Attack"))
+        network = create(CbfIdsSettings(model="cbf-ids", bilstm=False), task).build().train(training)
         with FlopCounterMode(display=False) as counter:
-            network(images)
+            network(torch.eye(100))
         return counter.get_total_flops()
 
-    own, images = layers(3), grids(64, 11, 11, filled)
-    assert work(PatchCnn(*own)) <= most * work(nn.Sequential(*own))
+    assert work("service={}") < work("count {}") / 4

@@ -21,7 +21,8 @@ def _grid(task: Task) -> Shape:
 class CbfIdsDetector(NetworkDetector[CbfIdsSettings]):
     def build(self) -> nn.Module:
         structure = self.settings.model_dump(include={"convolutions", "bilstm", "dropout", "pool_edges"})
-        return CbfIds(_grid(self.task), len(self.task.classes), **structure)
+        mostly_one_hot = 2 * sum("=" in name for name in self.task.features) > len(self.task.features)
+        return CbfIds(_grid(self.task), len(self.task.classes), sparse=mostly_one_hot, **structure)
 
 
 class Cnn3Detector(NetworkDetector[Cnn3Settings]):

@@ -84,6 +84,8 @@ class TorchDetector(Detector[Trained]):
 class NetworkDetector(TorchDetector[Classifying]):
     """A network that maps rows to logits, under any of the four losses."""
 
+    reentrant = True  # several threads may score with the network at once
+
     def learn(
         self, train: Examples, validation: Examples, device: torch.device, checkpoints: Path | None
     ) -> History:
@@ -103,7 +105,7 @@ class NetworkDetector(TorchDetector[Classifying]):
         return FocalLoss(alpha, settings.focal_gamma if settings.loss == "focal" else 0.0)
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
-        logits = predict(self.network, x, self.plan().bfloat16).astype(np.float64)
+        logits = predict(self.network, x, self.plan().bfloat16, reentrant=self.reentrant).astype(np.float64)
         if self.settings.loss == "eqlv2":
             logits = -np.logaddexp(0, -logits)  # log sigmoid: the softmax then divides sigmoids by their sum
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))

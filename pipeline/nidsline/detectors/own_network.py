@@ -22,6 +22,8 @@ PROBE_ROWS = 3
 
 
 class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
+    reentrant = False  # its `forward` may keep things on `self`
+
     def build(self) -> nn.Module:
         model, features, classes = self.settings.model, len(self.task.features), len(self.task.classes)
         source, name = self.settings.source, model.partition(":")[2]

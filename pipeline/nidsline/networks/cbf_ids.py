@@ -16,6 +16,7 @@ class CbfIds(nn.Module):
     """Section 3.3. `convolutions` (0 to 3) and `bilstm` give the seven structures of Table 9.
 
     Without `pool_edges`, pooling drops an odd last row or column, and the features in it are never seen.
+    `sparse` says that rows are mostly zeros, and changes only the speed.
     """
 
     def __init__(
@@ -26,11 +27,12 @@ class CbfIds(nn.Module):
         bilstm: bool = True,
         dropout: float = 0.5,
         pool_edges: bool = True,
+        sparse: bool = False,
     ) -> None:
         super().__init__()
         self.grid = Grid(grid)
         # The steps are the pooled positions or, without convolutions, the grid's rows.
-        self.steps = _Cnn(KERNELS[:convolutions], pool_edges) if convolutions else nn.Flatten(1, 2)
+        self.steps = _Cnn(KERNELS[:convolutions], pool_edges, sparse) if convolutions else nn.Flatten(1, 2)
         steps, width = grid
         if convolutions:
             steps = math.prod((side - convolutions + pool_edges) // 2 for side in grid)
@@ -47,13 +49,13 @@ class CbfIds(nn.Module):
 class _Cnn(nn.Module):
     """Section 3.3.1: convolutions with ReLU, max pooling and batch norm."""
 
-    def __init__(self, kernels: tuple[int, ...], pool_edges: bool) -> None:
+    def __init__(self, kernels: tuple[int, ...], pool_edges: bool, sparse: bool) -> None:
         super().__init__()
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise((1, *kernels)):
             layers += [nn.Conv2d(inputs, outputs, 2), nn.ReLU(inplace=True)]
         # Pooling commutes with the last ReLU, and saves most of its work.
-        self.layers = PatchCnn(*layers[:-1], nn.MaxPool2d(2, ceil_mode=pool_edges), nn.ReLU())
+        self.layers = PatchCnn(*layers[:-1], nn.MaxPool2d(2, ceil_mode=pool_edges), nn.ReLU(), sparse=sparse)
         self.norm = StepNorm(kernels[-1])
 
     def forward(self, image: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Running a trained network on an array."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,38 @@ from torch import nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from nidsline.training.device import autocast
+from nidsline.training.device import autocast, one_thread
 from nidsline.training.padding import in_fixed_batches
 
 ALIGNED_WIDTH = 16  # float32 values in 64 bytes
+MOST_THREADS = 16  # each holds a batch's activations
+LONGEST_RUN = 8  # batches, which Ctrl-C waits for
 
 
-def predict(network: nn.Module, x: np.ndarray, bfloat16: bool = False, batch_size: int = 256) -> np.ndarray:
-    """The network's outputs in float32, computed on the device that holds it."""
+def predict(
+    network: nn.Module, x: np.ndarray, bfloat16: bool = False, batch_size: int = 256, reentrant: bool = True
+) -> np.ndarray:
+    """The network's outputs in float32, computed on the device that holds it.
+
+    On a CPU, a `reentrant` network gets a thread for each run of batches, so no core waits for another.
+    """
     device = next(network.parameters()).device
 
     def forward(batch: np.ndarray) -> np.ndarray:
         return network(torch.from_numpy(batch).to(device)).float().cpu().numpy()
 
+    def run(rows: np.ndarray) -> np.ndarray:
+        # Not inference_mode: under it, autocast converts the weights again for every batch.
+        with torch.no_grad(), autocast(device, bfloat16), _AlignedRows():
+            return in_fixed_batches(forward, rows, batch_size)
+
     network.eval()
-    # Not inference_mode: under it, autocast converts the weights again for every batch.
-    with torch.no_grad(), autocast(device, bfloat16), _AlignedRows():
-        return in_fixed_batches(forward, x, batch_size)
+    if device.type != "cpu" or not reentrant:
+        return run(x)
+    threads = min(torch.get_num_threads(), MOST_THREADS)
+    size = batch_size * min(len(x) // (batch_size * threads) + 1, LONGEST_RUN)
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
+        return np.concatenate(list(pool.map(run, np.split(x, range(size, len(x), size)))))
 
 
 class _AlignedRows(TorchFunctionMode):
