@@ -13,4 +13,4 @@ if TYPE_CHECKING:
 def create(settings: ModelSettings, task: Task) -> Detector:
     """An unfitted detector. Only the libraries that this model needs are imported."""
     module, name = settings.detector.split(":")
-    return getattr(import_module(f"{__name__}.{module}"), name)(settings, task)
+    return getattr(import_module(module), name)(settings, task)

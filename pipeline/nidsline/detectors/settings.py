@@ -31,7 +31,7 @@ CBF_TRAINING = PLAIN_ADAM | {"epochs": 50, "batch_size": 32}
 class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
-    detector: ClassVar[str]  # module:Class, within nidsline.detectors
+    detector: ClassVar[str]  # module:Class
     paper: ClassVar[dict[str, Any]] = {}
     sequential: ClassVar[bool] = False  # the model reads rows as a stream, so their order matters
     benign_only: ClassVar[bool] = False  # it learns from benign rows alone, and names no attack
@@ -44,7 +44,7 @@ class ModelSettings(BaseModel):
 
 
 class BoostedSettings(ModelSettings):
-    detector = "boosted:Boosted"
+    detector = "nidsline.detectors.boosted:Boosted"
 
     model: str = "boosted"
     rounds: Count = 200
@@ -61,7 +61,7 @@ class BoostedSettings(ModelSettings):
 
 
 class NoveltySettings(ModelSettings):
-    detector = "novelty:Novelty"
+    detector = "nidsline.detectors.novelty:Novelty"
     benign_only = True
 
     model: str = "novelty"
@@ -94,7 +94,7 @@ class NetworkSettings(TrainingSettings):
 
 
 class CbfIdsSettings(NetworkSettings):
-    detector = "cbf_ids:CbfIdsDetector"
+    detector = "nidsline.detectors.cbf_ids:CbfIdsDetector"
     paper = CBF_TRAINING | {"dropout": 0.5}
 
     model: str = "cbf-ids"
@@ -113,14 +113,14 @@ class CbfIdsSettings(NetworkSettings):
 
 
 class Cnn3Settings(NetworkSettings):
-    detector = "cbf_ids:Cnn3Detector"
+    detector = "nidsline.detectors.cbf_ids:Cnn3Detector"
     paper = CBF_TRAINING
 
     model: str = "cnn3"
 
 
 class BiLstmSettings(NetworkSettings):
-    detector = "cbf_ids:BiLstmDetector"
+    detector = "nidsline.detectors.cbf_ids:BiLstmDetector"
     paper = CBF_TRAINING
 
     model: str = "bilstm"
@@ -128,7 +128,7 @@ class BiLstmSettings(NetworkSettings):
 
 
 class DnnSettings(NetworkSettings):
-    detector = "cbf_ids:DnnDetector"
+    detector = "nidsline.detectors.cbf_ids:DnnDetector"
     paper = CBF_TRAINING
 
     model: str = "dnn"
@@ -138,7 +138,7 @@ class DnnSettings(NetworkSettings):
 
 
 class AdfcnnSettings(NetworkSettings):
-    detector = "adfcnn_bilstm:AdfcnnDetector"
+    detector = "nidsline.detectors.adfcnn_bilstm:AdfcnnDetector"
     paper = PLAIN_ADAM | {"epochs": 50, "batch_size": 256, "learning_rate": 5e-4}
 
     model: str = "adfcnn-bilstm"
@@ -154,7 +154,7 @@ class AdfcnnSettings(NetworkSettings):
 
 
 class TwoStageSettings(NetworkSettings):
-    detector = "two_stage:TwoStageDetector"
+    detector = "nidsline.detectors.two_stage:TwoStageDetector"
     paper = PLAIN_ADAM | {"epochs": 30, "batch_size": 50, "pretrain_epochs": 10, "finetune_epochs": 30}
 
     model: str = "two-stage"
@@ -171,13 +171,13 @@ class SpeAcganNetworkSettings(NetworkSettings):
 
 
 class CnnSettings(SpeAcganNetworkSettings):
-    detector = "spe_acgan:CnnDetector"
+    detector = "nidsline.detectors.spe_acgan:CnnDetector"
 
     model: str = "cnn"
 
 
 class GoogLeNetSettings(SpeAcganNetworkSettings):
-    detector = "spe_acgan:GoogLeNetDetector"
+    detector = "nidsline.detectors.spe_acgan:GoogLeNetDetector"
 
     model: str = "googlenet"
     epochs: Count = 4
@@ -185,7 +185,7 @@ class GoogLeNetSettings(SpeAcganNetworkSettings):
 
 
 class CnnWdLstmSettings(SpeAcganNetworkSettings):
-    detector = "spe_acgan:CnnWdLstmDetector"
+    detector = "nidsline.detectors.spe_acgan:CnnWdLstmDetector"
 
     model: str = "cnn-wdlstm"
     batch_size: Several = 128
@@ -196,7 +196,7 @@ class CnnWdLstmSettings(SpeAcganNetworkSettings):
 class HrcSettings(TrainingSettings):
     """The training settings are the forecaster's, and `batch_size` counts windows."""
 
-    detector = "hrc:Hrc"
+    detector = "nidsline.detectors.hrc:Hrc"
     paper = PLAIN_ADAM | {"epochs": 20, "max_windows": None, "true_labels": True}
     sequential = True
 
@@ -224,7 +224,7 @@ class ClassicalSettings(ModelSettings):
 
 
 class RandomForestSettings(ClassicalSettings):
-    detector = "classical:RandomForest"
+    detector = "nidsline.detectors.classical:RandomForest"
     paper: ClassVar[dict[str, Any]] = {"sample_rows": None}
 
     model: str = "random-forest"
@@ -233,7 +233,7 @@ class RandomForestSettings(ClassicalSettings):
 
 
 class SvmSettings(ClassicalSettings):
-    detector = "classical:Svm"
+    detector = "nidsline.detectors.classical:Svm"
 
     model: str = "svm"
     sample_rows: Count | None = 50_000
@@ -241,7 +241,7 @@ class SvmSettings(ClassicalSettings):
 
 
 class KnnSettings(ClassicalSettings):
-    detector = "classical:Knn"
+    detector = "nidsline.detectors.classical:Knn"
 
     model: str = "knn"
     sample_rows: Count | None = 200_000
@@ -249,13 +249,13 @@ class KnnSettings(ClassicalSettings):
 
 
 class NaiveBayesSettings(ClassicalSettings):
-    detector = "classical:NaiveBayes"
+    detector = "nidsline.detectors.classical:NaiveBayes"
 
     model: str = "naive-bayes"
 
 
 class HistBoostingSettings(ClassicalSettings):
-    detector = "classical:HistBoosting"
+    detector = "nidsline.detectors.classical:HistBoosting"
 
     model: str = "hist-boosting"
     rounds: Count = 100
@@ -265,7 +265,7 @@ class HistBoostingSettings(ClassicalSettings):
 class OwnNetworkSettings(NetworkSettings):
     """A user's network, named as `my_module:MyNet`."""
 
-    detector = "own_network:OwnNetwork"
+    detector = "nidsline.detectors.own_network:OwnNetwork"
 
     model: Annotated[str, Field(pattern=OWN_NETWORK)]
     precision: Precision = "float32"
