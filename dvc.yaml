@@ -1,22 +1,26 @@
 # Each stage runs once per entry of a section of params.yaml, which is the file to edit.
 vars:
   # The project's own environment is the fallback, so that `.venv/bin/dvc repro` needs no activation.
-  - run: env PATH="$PATH:.venv/bin" nids stage
+  - run: env PATH="$PATH:$DVC_ROOT/.venv/bin" nids stage
   - src: pipeline/nidsline
+  - nidsline_revision: 2 # of this file. Any `nids` command brings an earlier one up to date
 
 stages:
+  # Hashes the code that each stage runs. The package is listed as an output, and never written, so that DVC
+  # notices an edit or an upgrade, and so that a clone gets its link to the package before any stage needs it.
+  fingerprint:
+    cmd: ${run} fingerprint
+    outs:
+      - pipeline/fingerprints
+      - ${src}: {cache: false, persist: true}
+
   simulate:
     foreach: ${simulated}
     do:
       cmd: ${run} simulate ${key}
       params: ["simulated.${key}"]
       deps:
-        - ${src}/stages/simulate.py
-        - ${src}/formats
-        - ${src}/data/catalog.py
-        - ${src}/data/catalog.toml
-        - ${src}/reading/labels.py
-        - ${src}/data/simulate.py
+        - pipeline/fingerprints/simulate
       outs: ["data/simulated/${key}"]
 
   clean:
@@ -26,13 +30,7 @@ stages:
       params: ["datasets.${key}"]
       deps:
         - ${item.source}
-        - ${src}/stages/clean.py
-        - ${src}/formats
-        - ${src}/reading
-        - ${src}/data/catalog.py
-        - ${src}/data/catalog.toml
-        - ${src}/data/clean.py
-        - ${src}/data/parts.py
+        - pipeline/fingerprints/clean
       outs: ["data/clean/${key}"]
 
   validate:
@@ -41,12 +39,7 @@ stages:
       cmd: ${run} validate ${key}
       deps:
         - data/clean/${key}
-        - ${src}/stages/validate.py
-        - ${src}/formats
-        - ${src}/data/leaks.py
-        - ${src}/data/parts.py
-        - ${src}/data/profile.py
-        - ${src}/data/validate.py
+        - pipeline/fingerprints/validate
       outs: ["data/validated/${key}"]
 
   merge:
@@ -59,10 +52,7 @@ stages:
         - data/clean/${item.second}
         - data/validated/${item.first}
         - data/validated/${item.second}
-        - ${src}/stages/merge.py
-        - ${src}/formats
-        - ${src}/data/merge.py
-        - ${src}/data/parts.py
+        - pipeline/fingerprints/merge
       outs: ["data/clean/${key}"]
 
   validate-merge:
@@ -77,10 +67,7 @@ stages:
       deps:
         - data/clean/${item.dataset}
         - data/validated/${item.dataset}
-        - ${src}/stages/split.py
-        - ${src}/formats
-        - ${src}/data/parts.py
-        - ${src}/splitting
+        - pipeline/fingerprints/split
       outs: ["data/splits/${key}"]
 
   encode:
@@ -92,12 +79,7 @@ stages:
         - data/splits/${key}/train
         - data/splits/${key}/validation
         - data/splits/${key}/lineage.json
-        - ${src}/stages/encode.py
-        - ${src}/formats
-        - ${src}/data/arrays.py
-        - ${src}/data/encode.py
-        - ${src}/data/examples.py
-        - ${src}/data/parts.py
+        - pipeline/fingerprints/encode
       outs: ["data/encoded/${key}"]
 
   resample:
@@ -107,14 +89,7 @@ stages:
       params: ["resamples.${key}"]
       deps:
         - data/encoded/${item.split}
-        - ${src}/stages/resample.py
-        - ${src}/formats
-        - ${src}/data/arrays.py
-        - ${src}/data/encode.py
-        - ${src}/data/examples.py
-        - ${src}/resampling
-        - ${src}/networks/acgan.py
-        - ${src}/training
+        - pipeline/fingerprints/resample
       outs: ["data/encoded/${key}"]
 
   train:
@@ -126,16 +101,7 @@ stages:
         - data/encoded/${item.split}
         - data/encoded/${item.train_on}
         - ${item.code}
-        - ${src}/stages/train.py
-        - ${src}/formats
-        - ${src}/data/arrays.py
-        - ${src}/data/encode.py
-        - ${src}/data/examples.py
-        - ${src}/detectors
-        - ${src}/evaluation/drift.py
-        - ${src}/model
-        - ${src}/networks
-        - ${src}/training
+        - pipeline/fingerprints/train
       outs: ["models/${key}"]
 
   evaluate:
@@ -146,20 +112,7 @@ stages:
         - data/splits/${item.split}
         - models/${key}
         - ${item.code}
-        - ${src}/stages/evaluate.py
-        - ${src}/spreadsheets.py
-        - ${src}/formats
-        - ${src}/data/arrays.py
-        - ${src}/data/encode.py
-        - ${src}/data/examples.py
-        - ${src}/data/leaks.py
-        - ${src}/data/parts.py
-        - ${src}/splitting/features.py
-        - ${src}/detectors
-        - ${src}/evaluation
-        - ${src}/model
-        - ${src}/networks
-        - ${src}/training
+        - pipeline/fingerprints/evaluate
       outs:
         - reports/predictions/${key}.parquet
         - reports/details/${key}/details.json
@@ -179,19 +132,7 @@ stages:
         - data/splits/${item.split}
         - data/encoded/${item.train_on}
         - ${item.code}
-        - ${src}/stages/repeat.py
-        - ${src}/formats
-        - ${src}/data/parts.py
-        - ${src}/data/arrays.py
-        - ${src}/data/encode.py
-        - ${src}/data/examples.py
-        - ${src}/detectors
-        - ${src}/evaluation
-        - ${src}/model
-        - ${src}/networks
-        - ${src}/resampling
-        - ${src}/splitting
-        - ${src}/training
+        - pipeline/fingerprints/repeat
       metrics:
         - reports/repeats/${key}.json: {cache: false}
 
@@ -203,11 +144,7 @@ stages:
       - reports/details
       - reports/metrics
       - reports/repeats
-      - ${src}/stages/report.py
-      - ${src}/papers
-      - ${src}/project/papers.py
-      - ${src}/report
-      - ${src}/spreadsheets.py
+      - pipeline/fingerprints/report
     outs:
       - reports/index.html: {cache: false}
       - reports/pages: {cache: false}

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 from nidsline.errors import UserError
-from nidsline.project import datasets, experiments
+from nidsline.project import additions, experiments
 from nidsline.project.create import create
 from nidsline.project.folder import Project
+from nidsline.project.transactions import transaction
 from study import design
 
 # One thread a stage: the cores are busier, and a training time is that of one core.
@@ -22,7 +23,8 @@ def prepare(root: Path, data: Path) -> Project:
         )
     project = Project(root.resolve()) if (root / "params.yaml").exists() else create(root, empty=True)
     for name in design.DATASETS:
-        datasets.add(project, name, [data / name], origin=name)
+        with transaction(project) as change:
+            additions.add(change, name, [data / name], origin=name)
     with project.edit() as document:
         document["merges"].update(design.MERGES)
         for name, plan in dict(design.experiments()).items():

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import logs
 from support import Workspace
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
@@ -49,3 +50,21 @@ def trained(trained_once, tmp_path):
 @pytest.fixture
 def empty(tmp_path):
     return Workspace.create(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def office_once(tmp_path_factory):
+    """A committed project with Zeek logs as `office`, and the novelty model `odd`. Do not change it."""
+    workspace = Workspace.create(tmp_path_factory.mktemp("office") / "project")
+    log = logs.write(workspace.root.parent / "mon/conn.log", logs.office(6000))
+    workspace.nids("data", "add", "office", log, "--label-all", "Benign")
+    settings = ("--set", "prototypes=64", "--set", "validation_size=0.4")  # for a steady threshold
+    workspace.nids("train", "odd", "--dataset", "office", "--model", "novelty", *settings)
+    workspace.commit()
+    return workspace
+
+
+@pytest.fixture
+def office(office_once, tmp_path):
+    shutil.copytree(office_once.root.parent, tmp_path, symlinks=True, dirs_exist_ok=True)
+    return Workspace(tmp_path / office_once.root.name)

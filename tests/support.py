@@ -66,6 +66,29 @@ class Workspace:
         simulated(folder, dataset, rows, seed)
         return folder
 
+    def start(self, *arguments, **options):
+        """`nids`, in the background."""
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        return subprocess.Popen(["nids", *map(str, arguments)], cwd=self.root, env=environment(), **streams)
+
+    def model(self, name, traffic, *options):
+        """The id of the model that answers to a name."""
+        return json.loads(
+            self.nids("score", name, traffic, "--to", "jsonl", *options).stdout.partition("\n")[0]
+        )["model"]
+
+    def labels(self, dataset):
+        """The cleaned rows, counted by file and label."""
+        self.nids("stage", "clean", dataset)
+        rows = pl.concat(parts.read(self.root / "data/clean" / dataset / "rows", ["file", "attack"]))
+        return {(file, label): count for file, label, count in rows.group_by("file", "attack").len().rows()}
+
+    def contents(self):
+        """Every file, but for the caches and the work in progress of git, DVC and training."""
+        files = {path.relative_to(self.root): path for path in self.root.rglob("*") if path.is_file()}
+        private = {".git", ".dvc", ".checkpoints"}
+        return {name: path.read_bytes() for name, path in files.items() if not private & set(name.parts)}
+
     def json(self, path):
         return json.loads((self.root / path).read_text())
 

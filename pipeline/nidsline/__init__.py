@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from nidsline.model.trained import Model
 
 
-def load(folder: str | PathLike[str]) -> Model:
-    """Open a model folder, such as `models/boosted`. Call `.score(traffic)` on the result."""
-    from pathlib import Path
+def load(model: str | PathLike[str], trust_code: bool = False) -> Model:
+    """Open what `nids score` would: an experiment's name, a model's id or a folder. Then call `.score`.
 
-    from nidsline.errors import UserError
-    from nidsline.model import storage
+    `trust_code` lets a network of somebody else's run the code in its folder.
+    """
+    import os
 
-    if not Path(folder).is_dir():
-        raise UserError(f"There is no folder {folder}. An experiment's model is in models/NAME.")
-    return storage.load(Path(folder))
+    from nidsline.project.models import follow
+
+    return follow(model if isinstance(model, str) else os.path.abspath(model), trust_code)()  # noqa: PTH100

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 
+import logs
 from nidsline.cli.comparisons import code
 from nidsline.project.comparing import _score
 from support import Workspace, run
@@ -58,11 +59,11 @@ def test_changed_data_and_code_are_named(trained):
     assert "No score changed" in trained.nids("compare", "trees", "--fail-on-regression").stdout
     details = trained.json(path := "reports/details/trees/details.json")
     details["lineage"][0]["inputs"]["data/raw/kdd/more.csv"] = "a" * 64
-    details["lineage"][0]["code"]["reading"] = "b" * 64
+    details["lineage"][0]["code"]["data/clean.py"] = "b" * 64
     (trained.root / path).write_text(json.dumps(details))
     said = trained.nids("compare", "HEAD").stdout
     assert "| data | `data/raw/kdd/more.csv` | none | `aaaaaaaaaaaa` |" in said
-    assert "| code | `reading` |" in said
+    assert "| code | `data/clean.py` |" in said
 
 
 @pytest.mark.parametrize(
@@ -104,3 +105,22 @@ def test_scores_that_are_out_of_date_are_called_stale(trained):
     assert "Replacing trees" in trained.nids("train", "trees", "--dataset", "kdd", "--no-run").stderr
     for command in ("compare", "audit"):
         assert "Stale: trees" in trained.nids(command, "trees").stderr
+
+
+@pytest.mark.parametrize("changed", ["setting", "data"])
+def test_stale_results_are_named_and_fail_a_job(office, tmp_path, changed):
+    if changed == "setting":
+        office.nids("train", "odd", "--set", "prototypes=2", "--no-run")
+    else:
+        office.nids("data", "add", "office", logs.write(tmp_path / "b.log", logs.office(seed=1)))
+    office.commit()
+    for sides in (["HEAD~1"], ["HEAD~1", "HEAD"]):
+        said = office.nids("compare", *sides, "--fail-on-regression", ok=False).stdout
+        assert "**Stale results**" in said and "are the same" not in said and "No score changed" not in said
+    office.dvc("repro", "--single-item", "report")
+    assert "Stale" in (office.root / "reports/pages/experiments/odd.html").read_text()
+
+
+def test_results_that_are_only_not_pulled_are_not_stale(office_once, tmp_path):
+    run("git", "clone", "--quiet", office_once.root, tmp_path)
+    assert "No score changed" in Workspace(tmp_path).nids("compare", "HEAD", "--fail-on-regression").stdout

@@ -3,8 +3,7 @@
 import ast
 import re
 
-from nidsline.project.create import SHIPPED
-from nidsline.project.folder import PACKAGE
+from nidsline.project.folder import PACKAGE, SHIPPED
 
 
 def test_no_package_imports_one_listed_before_it():

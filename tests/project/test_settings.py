@@ -1,8 +1,10 @@
+import shutil
+
 import pytest
 
 from nidsline.errors import UserError
-from nidsline.project import datasets, experiments
-from nidsline.project.folder import Project
+from nidsline.project import experiments
+from nidsline.project.folder import SHIPPED, Project
 from support import Workspace, simulated
 
 PARAMS = """\
@@ -25,7 +27,7 @@ repeats: {}
 @pytest.fixture
 def project(tmp_path):
     (tmp_path / "params.yaml").write_text(PARAMS)
-    (tmp_path / "dvc.yaml").touch()
+    shutil.copy(SHIPPED / "dvc.yaml", tmp_path)
     simulated(tmp_path / "raw")
     return Project(tmp_path)
 
@@ -93,20 +95,3 @@ def test_a_mistyped_command_changes_nothing(project, arguments, message):
     done = Workspace(project.root).nids("train", "x", "--dataset", "kdd", *arguments, ok=False)
     assert message in done.stderr and len(done.stderr.splitlines()) == 1
     assert project.params_file.read_text() == PARAMS
-
-
-def test_a_folder_stands_for_its_data_and_clashing_names_are_kept_apart(empty, tmp_path, capfd):
-    for day in ("monday", "tuesday"):
-        simulated(tmp_path / day, seed=len(day))
-    (tmp_path / "monday/SOURCE.md").write_text("# Where it is from")
-    (tmp_path / "monday/KDDTest-21.txt").write_text((tmp_path / "monday/KDDTest+.txt").read_text())
-    project = Project(empty.root)
-    added = datasets.add(project, "a", [tmp_path / "monday"])
-    assert (list(added.files), set(added.passed_over)) == (
-        ["KDDTest+.txt", "KDDTrain+.txt"],
-        {"SOURCE.md", "KDDTest-21.txt"},
-    )
-    datasets.add(project, "b", [tmp_path / "monday/KDDTrain+.txt"], [tmp_path / "tuesday/KDDTrain+.txt"])
-    assert project.params().datasets["b"].test == ["tuesday/KDDTrain+.txt"]
-    with pytest.raises(UserError, match="Keep each format in a dataset of its own"):
-        datasets.add(project, "a", [simulated(tmp_path / "other", "ctu-13")])

@@ -171,9 +171,9 @@ def test_one_flow_has_the_same_common_features_from_every_sensor(tmp_path):
 def test_rules_label_by_address_and_time_and_the_file_labels_the_rest(tmp_path):
     rules = "label,address,start,end\nScan,10.0.0.0/24,2023-11-14 23:14:00+01:00,\nBot,10.0.1.7,,1700000000\n"
     (tmp_path / "rules.csv").write_text(rules)
-    path, hints = zeek(tmp_path), {"label_table": tmp_path / "rules.csv"}
+    path, hints = zeek(tmp_path), {"label_tables": [tmp_path / "rules.csv"]}
     assert read(path, **hints)[0]["attack"].to_list() == [None, "Scan", None]
-    assert read(path, **hints, label_all={"conn.log": "benign"})[0]["attack"].to_list() == [
+    assert read(path, **hints, label_all="benign")[0]["attack"].to_list() == [
         "Benign",
         "Scan",
         "Benign",
@@ -188,7 +188,7 @@ def test_a_rule_replaces_a_records_detailed_label_too(tmp_path):
     }
     lines = (json.dumps(record | {"id.orig_h": f"10.0.0.{host}", "id.resp_h": "10.0.1.1"}) for host in (1, 2))
     (tmp_path / "conn.log").write_text("\n".join(lines))
-    frame, _ = read(tmp_path / "conn.log", label_table=tmp_path / "rules.csv")
+    frame, _ = read(tmp_path / "conn.log", label_tables=[tmp_path / "rules.csv"])
     assert frame["attack"].to_list() == ["Mirai", "C&C"]
 
 
@@ -203,7 +203,7 @@ def test_a_rule_replaces_a_records_detailed_label_too(tmp_path):
 def test_a_bad_rule_is_named(tmp_path, rules, cause):
     (tmp_path / "rules.csv").write_text(rules)
     with pytest.raises(UserError, match=cause):
-        read(zeek(tmp_path), label_table=tmp_path / "rules.csv")
+        read(zeek(tmp_path), label_tables=[tmp_path / "rules.csv"])
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

@@ -3,6 +3,8 @@
 import csv
 from importlib import import_module
 
+from nidsline.stages import report
+
 HOSTILE = ("<script>alert(1)</script>", "=1+1", r"\input{x}&50%_[$]")
 
 
@@ -16,11 +18,11 @@ def run_stages(project):
         (["resample"], params.resamples),
         (["train", "evaluate"], params.experiments),
         (["repeat"], params.repeats),
-        (["report"], [""]),
     ):
         for name in names:
             for stage in stages:
                 import_module(f"nidsline.stages.{stage}").run(project, name)
+    report.write(project)
 
 
 def exported(project, path):

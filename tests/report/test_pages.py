@@ -90,7 +90,7 @@ def test_an_edited_experiment_fills_neither_its_old_cell_nor_its_new_one(reporte
     with reported.edit() as document:
         wiring = {key: document["experiments"]["svm"][key] for key in ("split", "train_on", "code")}
         document["experiments"]["svm"] = {"model": "dnn", **wiring}
-    report.run(reported)
+    report.write(reported)
     table = exported(reported, STRICT)
     assert table["SVM"]["F1 (measured)"] == table["DNN"]["F1 (measured)"] == "not run"
     assert list(ranking(reported, "svm"))[-1] == "svm (stale)"
@@ -98,7 +98,7 @@ def test_an_edited_experiment_fills_neither_its_old_cell_nor_its_new_one(reporte
 
 def test_stale_and_unfinished_work_is_marked(reported):
     reported.details("binary").unlink()
-    report.run(reported, stale={"evaluate@svm", "repeat@svm-2-folds", "validate@mine"})
+    report.write(reported, stale={"evaluate@svm", "repeat@svm-2-folds", "validate@mine"})
     assert "Stale" in exported(reported, STRICT)["SVM"]["About"]
     assert "Stale" in page(reported, "pages/experiments/svm.html")
     assert "Stale" not in page(reported, "pages/experiments/knn.html")
@@ -114,7 +114,7 @@ def test_a_second_build_elsewhere_gives_the_same_bytes(reported_once, reported):
         return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
     shutil.rmtree(reported.root / "reports/pages")
-    report.run(reported)
+    report.write(reported)
     assert files(reported) == files(reported_once)
 
 
@@ -139,7 +139,7 @@ def test_the_audit_is_shown_as_text(reported):
     write_json(
         reported.details("svm"), read_json(reported.details("svm")) | {"audit": {"findings": [finding]}}
     )
-    report.run(reported)
+    report.write(reported)
     assert "&lt;b&gt;40%&lt;/b&gt; of the rows" in page(reported, "pages/experiments/svm.html")
 
 
@@ -154,7 +154,7 @@ def test_labels_stay_text_in_csv_and_latex(reported_once):
 
 def test_metrics_from_another_run_than_the_details_are_not_reported(reported):
     shutil.copyfile(reported.metrics("binary"), reported.metrics("svm"))
-    report.run(reported)
+    report.write(reported)
     assert "svm (not run)" in exported(reported, "overview/unfinished.csv")
 
 
@@ -162,7 +162,7 @@ def test_a_table_says_when_a_model_from_outside_the_paper_beats_it(reported):
     assert "On the same test rows" not in exported(reported, STRICT)["KNN"]["About"]
     with reported.edit() as document:
         experiments.remove(document, "svm")
-    report.run(reported)
+    report.write(reported)
     assert "On the same test rows, boosted + smote has" in exported(reported, STRICT)["KNN"]["About"]
 
 

@@ -41,6 +41,7 @@ def main() -> None:
         signal.signal(signal.SIGINT, _stop)
     try:
         process.tune()
+        _prepare_project()
         application()()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
@@ -49,6 +50,15 @@ def main() -> None:
             raise
         say(f"nids: {complaint}")
         sys.exit(1)
+
+
+def _prepare_project() -> None:
+    from nidsline.project.folder import Project
+    from nidsline.project.transactions import recover
+
+    if (project := Project.nearest()) and os.access(project.root, os.W_OK):
+        recover(project, undo=sys.argv[1:2] != ["stage"])  # a stage's DVC has read params.yaml already
+        project.restore()
 
 
 def _stop(*_: object) -> NoReturn:

@@ -32,17 +32,23 @@ def markdown(comparison: "Comparison", sides: Sequence[str]) -> str:
     names = [code(side) + " (simulated)" * sim for side, sim in zip(sides, comparison.simulated, strict=True)]
     moved = [score for score in comparison.scores if score.verdict != "same"]
     blocks = [f"### {title}{' (simulated data)' * any(comparison.simulated)}"]
+    stale = [code(side) for side, is_stale in zip(sides, comparison.stale, strict=True) if is_stale]
+    if stale:
+        blocks.append(
+            f"**Stale results** in {' and '.join(stale)}: the settings, data or code have changed since "
+            "these scores were made, and the effect of that change is not shown. Run `dvc repro`."
+        )
     if moved:
         header = ["score", *names, "change, points", "95% over rows", "95% over seeds", "verdict"]
         blocks += [_table(header, map(_cells, moved)), f"{ROWS[comparison.rows]} {_seeds(comparison, sides)}"]
-    else:
+    elif not stale:
         blocks.append("No score changed.")
     if comparison.changes:
         rows = ((c.kind, code(c.name), *_values(c.first, c.second)) for c in comparison.changes)
         blocks.append(_table(["changed", "name", *names], rows))
     if not comparison.traced:
         blocks.append("Changes to data and code are unknown: the lineage is not at hand.")
-    elif not comparison.changes:
+    elif not (comparison.changes or stale):
         blocks.append("The settings, data and code are the same.")
     return "\n\n".join(blocks)
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nidsline.cli.tables import print_table
+from nidsline.errors import UserError
 from nidsline.terminal import counted, printable, say
 
 if TYPE_CHECKING:
-    from nidsline.project.datasets import Added
+    from nidsline.project.additions import Added
 
 app = typer.Typer()
 data = typer.Typer(help="List, fetch, add and merge datasets.", no_args_is_help=True)
@@ -109,51 +110,66 @@ def add(
         str | None, typer.Option(metavar="LABEL", help="For these files' unlabelled rows.")
     ] = None,
     label_table: Annotated[
-        Path | None, typer.Option(help="A CSV file of labels by address and time.")
+        Path | None, typer.Option(help="A CSV file of labels by address and time, for these files.")
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Discard the dataset's files of these names, and their labels.")
+    ] = False,
 ) -> None:
-    """Copy files or folders to data/raw/NAME, and version them."""
-    from nidsline.project import datasets
+    """Copy files or folders to data/raw/NAME, beside those that are there, and version them."""
+    from nidsline.project import additions
     from nidsline.project.folder import Project
+    from nidsline.project.transactions import transaction
+    from nidsline.reading.hints import Hints
 
-    options = {"format": format, "label": label, "benign": benign, "origin": origin}
-    columns = {"ignore": _each(ignore), "keep": _each(keep), "time": time}
-    _report(
-        name,
-        datasets.add(Project.find(), name, paths, test or [], label_all, label_table, **options, **columns),
-    )
+    tables = [label_table] if label_table else []
+    hints = Hints(format, label, benign or (), _each(ignore), _each(keep), time, label_all, tables)
+    with transaction(Project.find()) as change:
+        added = additions.add(change, name, paths, hints, test or (), origin, replace)
+    _report(name, added)
 
 
 @data.command()
 def fetch(
     name: str,
     mirror: Annotated[
-        str | None, typer.Option(metavar="URL", envvar="NIDSLINE_MIRROR", help="A folder that has the files.")
+        str | None,
+        typer.Option(
+            metavar="URL", envvar="NIDSLINE_MIRROR", help="An address or folder that has the files."
+        ),
     ] = None,
 ) -> None:
     """Download a public dataset, check it and version it."""
     from nidsline.data.catalog import publication
     from nidsline.data.fetch import fetch
-    from nidsline.project import datasets
+    from nidsline.project import additions, locks
     from nidsline.project.folder import Project
+    from nidsline.project.transactions import transaction
 
     wanted, project = publication(name), Project.find()
-    _report(name, datasets.add(project, name, fetch(wanted, project.raw(name), mirror)))
+    with locks.held(project, f"a download of {name}"):
+        files = fetch(wanted, project.raw(name), mirror)
+        with transaction(project) as change:
+            added = additions.add_downloads(change, name, files)
+    _report(name, added)
 
 
 @data.command()
 def merge(name: str, first: str, second: str) -> None:
     """Make one dataset of two, as CICIDS-17-18 is made of cicids2017 and cicids2018."""
     from nidsline.project.folder import Project
+    from nidsline.project.transactions import transaction
 
-    with Project.find().edit() as document:
-        document["merges"][name] = {"first": first, "second": second}
+    with transaction(Project.find()) as change, change.edit() as document:
+        old = document["merges"].setdefault(name, {"first": first, "second": second})
+        if (old["first"], old["second"]) != (first, second):
+            raise UserError(f"'{name}' is already {old['first']} + {old['second']}. Choose another name.")
     print(f"Added the merge {name}. Next: nids train EXPERIMENT --dataset {name}")
 
 
 @data.command()
 def remove(name: str) -> None:
-    """Take a dataset out of params.yaml. Its files stay in data/raw."""
+    """Take a dataset out of params.yaml. Its files stay in data/raw until its name is used again."""
     from nidsline.project import datasets
     from nidsline.project.folder import Project
 
@@ -163,20 +179,16 @@ def remove(name: str) -> None:
 def _report(name: str, added: "Added") -> None:
     for file in added.passed_over:
         say(f"Passed over {file}, which is not in a traffic format, or repeats another file's rows.")
-    for file in added.replaced:
-        say(
-            f"Replaced the earlier {file}, which stays in DVC's cache. To keep both, rename one and add both."
-        )
     for file in added.files:
-        print(
-            printable(
-                f"{file}" + (f": the official {added.official[file]}" if file in added.official else "")
-            )
-        )
+        notes = [f"the official {added.official[file]}"] if file in added.official else []
+        notes += ["in the dataset already"] if file in added.known else []
+        print(printable(f"{file}: {'; '.join(notes)}" if notes else file))
+    if added.unlabelled:
+        say(f"{', '.join(added.unlabelled[:30])}: no labels to train on. Give --label-all or --label-table.")
     if added.format.name == "table":
         for role in ("feature", "identifier"):
             print(printable(f"{role.title()}s: {', '.join(added.format.names(role)) or 'none'}"))
-    print(f"Added {len(added.files)} file(s) of {added.format.title} to data/raw/{name}.")
+    print(f"Added {len(added.files) - len(added.known)} file(s) of {added.format.title} to data/raw/{name}.")
     print(f"Next: nids train EXPERIMENT --dataset {name}")
 
 

@@ -1,7 +1,6 @@
 """Commands that train models and show their scores."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -49,47 +48,23 @@ def train(
     no_run: NoRun = False,
 ) -> None:
     """Write an experiment to params.yaml, train it and evaluate it."""
-    from nidsline.project import datasets, experiments
     from nidsline.project.folder import Project
-    from nidsline.project.settings import check_name, code_of
+    from nidsline.project.registry import Registry
+    from nidsline.project.training import write_experiment
+    from nidsline.project.transactions import transaction
 
     project, options = Project.find(), {"model": model, "sampler": sampler, "protocol": protocol}
     settings = {key: value for key, value in options.items() if value} | parse_assignments(assignments)
-    base, test_on, merges = None, settings.pop("test_on", test_on), {}
-    if dataset is None:
-        if check_name(experiment) not in project.params().experiments or recipe or test_on:
-            raise UserError(
-                f"Say which data '{experiment}' trains on, with --dataset NAME. See `nids data list`."
-            )
-        base = experiments.plan_of(project.params(), experiment)
-        dataset, recipe = base.dataset, base.recipe
-    format = datasets.format_of(project, dataset)
-    if test_on:
-        if settings.setdefault("protocol", "official") != "official":
-            raise UserError("--test-on takes the place of a protocol. Leave out --protocol.")
-        if datasets.format_of(project, test_on) != format:  # sensors do not share attack names either
-            settings.setdefault("labels", "binary")
-        merges = {f"{dataset}-to-{test_on}": {"first": dataset, "second": test_on, "test_on_second": True}}
-        [dataset] = merges
-    plan = experiments.plan(dataset, format, recipe or "fast", settings, base)
-    if not (project.root / (code := code_of(plan.model))).exists():
-        hint = " Name the module without .py." * code.endswith("/py.py")
-        raise UserError(f"The model {plan.model.model} needs the file {code} in the project folder.{hint}")
-    replaces = not base and experiment in project.params().experiments
-    if replaces and (old := experiments.plan_of(project.params(), experiment)) != plan:
-        say(
-            f"Replacing {experiment}, which was {old.model.model} on {old.dataset}, with all its settings. "
-            "To amend an experiment instead, leave out --dataset."
-        )
-    with undone_on_failure(project):
-        with project.edit() as document:
-            document["merges"].update(merges)
-            experiments.write(document, experiment, plan)
+    with transaction(project) as change:
+        write_experiment(change, experiment, dataset, recipe, settings.pop("test_on", test_on), settings)
         if no_run:
             print(f"Wrote {experiment} to params.yaml. Run it with: dvc repro")
             return
-        stale = reproduce(project, f"evaluate@{experiment}")
-    print_results(project, [experiment], stale)
+        from nidsline.orchestration.serial import reproduce
+
+        print_results(project, [experiment], reproduce(change, f"evaluate@{experiment}"))
+    if (version := Registry(project, experiment).current()) is not None:
+        say(f"Version {version} stays deployed. To score with this model instead: nids promote {experiment}")
 
 
 @app.command()
@@ -105,16 +80,19 @@ def repeat(
     from nidsline.files import read_json
     from nidsline.project import experiments
     from nidsline.project.folder import Project
+    from nidsline.project.transactions import transaction
 
     project = Project.find()
-    project.params().experiment(experiment)
-    with undone_on_failure(project):
-        with project.edit() as document:
+    with transaction(project) as change:
+        project.params().experiment(experiment)
+        with change.edit() as document:
             name = experiments.write_repeat(document, experiment, folds, seeds or (1 if folds else 3))
         if no_run:
             print(f"Wrote {name} to params.yaml. Run it with: dvc repro")
             return
-        reproduce(project, f"repeat@{name}")
+        from nidsline.orchestration.serial import reproduce
+
+        reproduce(change, f"repeat@{name}")
     found = read_json(project.repeat(name))
     rows = found["runs"] | {"mean": found["mean"], "std": found["std"]}
     print_table(
@@ -129,29 +107,28 @@ def repeat(
 def results() -> None:
     """Show every experiment's scores, and refresh the report."""
     from nidsline.orchestration.report import refresh_report
+    from nidsline.project import locks, transactions
     from nidsline.project.folder import Project
+    from nidsline.project.versioning import stale_stages
 
     project = Project.find()
-    print_results(project, project.params().experiments, refresh_report(project))
+    with locks.attempt(
+        project, transactions.LOCK
+    ) as lock:  # a command that has it rebuilds the report itself
+        stale = refresh_report(project) if lock else stale_stages(project)
+    print_results(project, project.params().experiments, stale)
 
 
 @app.command()
 def remove(experiment: str) -> None:
-    """Take an experiment out of params.yaml, with any split or resample that only it used."""
-    from nidsline.project import experiments
+    """Remove an experiment, its models and results, and any split or resample that only it used."""
     from nidsline.project.folder import Project
+    from nidsline.project.removal import remove_experiment
 
-    project = Project.find()
-    (before := project.params()).experiment(experiment)
-    with project.edit() as document:
-        experiments.remove(document, experiment)
-    after = vars(project.params())
-    gone = (
-        f"{section}.{name}"
-        for section, names in vars(before).items()
-        for name in names.keys() - after[section]
-    )
-    print(f"Removed from params.yaml: {', '.join(gone)}.")
+    entries, folder = remove_experiment(Project.find(), experiment)
+    print(f"Removed from params.yaml: {', '.join(entries)}.")
+    if folder:
+        print(f"Its models and results are in {folder}, which is yours to delete.")
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
@@ -164,27 +141,6 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
             raise UserError(f"--set takes KEY=VALUE, such as epochs=10, not '{assignment}'.")
         settings[key.strip()] = load_yaml(value, f"The value of --set {key}")
     return settings
-
-
-@contextmanager
-def undone_on_failure(project: "Project") -> Iterator[None]:
-    """An entry that cannot run would stop every later `dvc repro`, so it does not stay in params.yaml."""
-    before = project.params_file.read_text(encoding="utf-8")
-    try:
-        yield
-    except UserError:
-        if project.params_file.read_text(encoding="utf-8") != before:
-            project.write_params(before)
-            say("params.yaml is as it was.")
-        raise
-
-
-def reproduce(project: "Project", target: str) -> set[str]:
-    from nidsline.orchestration.report import refresh_report
-    from nidsline.project.versioning import dvc
-
-    dvc(project, "repro", target)
-    return refresh_report(project)
 
 
 def warn_if_stale(project: "Project", names: Collection[str]) -> None:

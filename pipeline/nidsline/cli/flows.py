@@ -34,6 +34,10 @@ RecallMargin = Annotated[
 ]
 AlarmMargin = Annotated[float, typer.Option(help="The false-alarm rate that may be gained there.")]
 LabelAll = Annotated[str | None, typer.Option(metavar="LABEL", help="For the new rows that have no label.")]
+LabelTable = Annotated[
+    Path | None,
+    typer.Option(exists=True, dir_okay=False, help="Labels for the new rows, by address and time."),
+]
 SpareRows = Annotated[int, typer.Option(help="The frozen rows that a class may lose, whatever its margin.")]
 
 
@@ -85,14 +89,20 @@ def retrain(
     false_alarm_margin: AlarmMargin = Policy.false_alarm_margin,
     spare_rows: SpareRows = Policy.spare_rows,
     label_all: LabelAll = None,
+    label_table: LabelTable = None,
+    reviewed: Annotated[
+        bool, typer.Option("--reviewed", help="Give --label-all's label to the rows that raise alerts too.")
+    ] = False,
     reconsider: Annotated[
-        bool, typer.Option("--reconsider", help="Judge quarantined batches and skipped files again.")
+        bool,
+        typer.Option("--reconsider", help="Take up quarantined batches, held rows and skipped files again."),
     ] = False,
 ) -> None:
     """Train a challenger on new files, and promote it if it is the better model."""
     from nidsline.orchestration.retraining import Retraining
 
-    policy = Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, label_all)
+    labels = label_all, _table(label_table), reviewed
+    policy = Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, *labels)
     registry = _registry(experiment)
     retraining = Retraining(registry, inbox.absolute(), policy)
     if reconsider:
@@ -104,7 +114,7 @@ def retrain(
 @app.command()
 def rollback(experiment: str) -> None:
     """Put the model that served before back in service."""
-    with (registry := _registry(experiment)).changing():
+    with (registry := _registry(experiment)).changing(reads_pipeline=False):
         decision = registry.roll_back()
     print(f"{decision['model']}, version {decision['version']}, is back in service.")
     if decision["batches"]:
@@ -157,11 +167,13 @@ def schedule(
     false_alarm_margin: AlarmMargin = Policy.false_alarm_margin,
     spare_rows: SpareRows = Policy.spare_rows,
     label_all: LabelAll = None,
+    label_table: LabelTable = None,
 ) -> None:
     """Retrain, or run a paper, on a schedule until stopped. With no arguments, serve flows/deployments.py."""
     from nidsline import papers
     from nidsline.orchestration import flows, server
     from nidsline.project.folder import Project
+    from nidsline.project.git import keep_out_of_git
     from nidsline.retraining.inbox import check
 
     project = Project.find()
@@ -169,7 +181,9 @@ def schedule(
     if experiment and inbox and not (paper or scheduler):
         _registry(experiment).in_service()
         check(inbox)
-        policy = asdict(Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, label_all))
+        keep_out_of_git(project, [inbox])
+        labels = label_all, _table(label_table)
+        policy = asdict(Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, *labels))
         parameters = {"experiment": experiment, "inbox": str(inbox.absolute()), "policy": policy}
     elif paper and not (experiment or inbox):
         parameters = {"name": papers.load(paper).name, "scheduler": scheduler}
@@ -186,6 +200,16 @@ def schedule(
         say(f"Serving {', '.join(each.full_name for each in served)} until stopped.")
         say(f"Dashboard: {address.removesuffix('/api')}")
         flows.serve(served)
+
+
+def _table(path: Path | None) -> str | None:
+    """A mistake in it stops the command, and is not put down to each new file."""
+    if path is None:
+        return None
+    from nidsline.reading import rules
+
+    rules.read(path)
+    return str(path.absolute())
 
 
 def _registry(experiment: str) -> "Registry":

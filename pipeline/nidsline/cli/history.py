@@ -1,6 +1,8 @@
 """Commands that compare results and trace them to their data."""
 
 import json
+from collections import Counter
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +10,6 @@ import typer
 
 from nidsline.cli.chains import print_chain
 from nidsline.cli.comparisons import code, markdown
-from nidsline.cli.experiments import warn_if_stale
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
 from nidsline.terminal import say
@@ -27,7 +28,7 @@ def compare(
     a: Annotated[str, typer.Argument(help="A commit, an experiment, or COMMIT:EXPERIMENT.")],
     b: Annotated[str | None, typer.Argument(help="Likewise.  [default: the working tree]")] = None,
     fail_on_regression: Annotated[
-        bool, typer.Option("--fail-on-regression", help="Exit with 1 if B is worse beyond noise.")
+        bool, typer.Option("--fail-on-regression", help="Exit with 1 if B is worse beyond noise, or stale.")
     ] = False,
     score: Annotated[
         list[str] | None, typer.Option(help="A score that must not regress.  [default: the headline scores]")
@@ -49,8 +50,17 @@ def compare(
     sides = (a, b or "working tree")
     with snapshot(project, old) as before, snapshot(project, new) as after:
         pairs, alone = _pairs((before, after), (first or second, second or first), sides)
-        found = [comparing.compare(before, one, after, other) for one, other in pairs]
-    warn_if_stale(project, {pair[at] for pair in pairs for at, commit in enumerate((old, new)) if not commit})
+        stale = before.stale(), after.stale()
+        found = [
+            comparing.compare(before, one, after, other, (one in stale[0], other in stale[1]))
+            for one, other in pairs
+        ]
+    unjudged = [each.experiments[1] for each in found if each.stale[1] or (each.stale[0] and not old)]
+    unjudged += [
+        name for name in alone.get(sides[0], ()) if name in after.params["experiments"]
+    ]  # not scored
+    if unjudged:
+        say(f"Stale: {', '.join(unjudged)}. Run `dvc repro` or, after a git checkout, `dvc checkout`.")
     known = list(dict.fromkeys([*HEADLINES, *(each.name for one in found for each in one.scores)]))
     if unknown := [name for name in score or () if name not in known]:
         raise UserError(f"There is no score '{unknown[0]}'. {suggestion(unknown[0], known)}")
@@ -67,21 +77,23 @@ def compare(
     ]
     if fail_on_regression and losses:
         raise UserError(f"Regressed: {', '.join(losses)}.")
+    if fail_on_regression and unjudged:
+        raise UserError("Stale scores cannot show that nothing has regressed.")
 
 
 def _side(project: "Project", given: str) -> tuple[str | None, str]:
     """The commit, if it names one, and the experiment."""
+    from nidsline.project import git
     from nidsline.project.settings import suggestion
-    from nidsline.project.snapshots import branches, commit_of
 
     if given in (experiments := project.params().experiments):
         return None, given
     revision, _, experiment = given.partition(":")
-    if commit := commit_of(project, revision):
+    if commit := git.commit_of(project, revision):
         return commit, experiment
     if revision == "HEAD":
         raise UserError("There is no commit to compare with yet. Make one, or name two experiments.")
-    known = [*branches(project), *experiments]
+    known = [*git.words(project, "branch", "--format=%(refname:short)"), *experiments]
     raise UserError(f"'{revision}' is neither a commit nor an experiment. {suggestion(revision, known)}")
 
 
@@ -118,15 +130,22 @@ def lineage(
     """Trace a model and its scores back to the raw files."""
     from nidsline.project import tracing
     from nidsline.project.folder import Project
-    from nidsline.project.models import model_folder
+    from nidsline.project.models import locate
+    from nidsline.project.snapshots import snapshot
 
-    project, folder = Project.nearest(), model_folder(model)
-    steps = tracing.chain(project, folder)
-    id = next(step["model"] for step in reversed(steps) if "model" in step)
-    found: dict[str, Any] = {"model": id, "simulated": steps[-1]["simulated"], "steps": steps}
-    if verify:
-        found["links"] = [asdict(link) for link in tracing.verify(project, folder, steps)]
-        found["changed_code"] = list(dict.fromkeys(tracing.changed_code(steps)))
+    project, (folder, commit) = Project.nearest(), locate(model)
+    with snapshot(project, commit) if project else nullcontext() as state:
+        steps = tracing.chain(state, folder)
+        id = next(step["model"] for step in reversed(steps) if "model" in step)
+        found: dict[str, Any] = {
+            "model": id,
+            "commit": commit,
+            "simulated": steps[-1]["simulated"],
+            "steps": steps,
+        }
+        if verify:
+            found["links"] = [asdict(link) for link in tracing.verify(state, folder, steps)]
+            found["changed_code"] = list(dict.fromkeys(tracing.changed_code(steps)))
     if line:
         from nidsline.project.following import follow
 
@@ -134,6 +153,8 @@ def lineage(
         if not (file and number.isdecimal() and 0 < int(number) < 2**63):
             raise UserError(f"--line takes FILE:LINE, such as monday.csv:42, not '{line}'.")
         found["line"] = follow(Project.find(), folder, steps, file, int(number))
+    if commit and not as_json:
+        print(f"{id} is in commit {commit}.\n")
     if as_json:
         print(json.dumps(found, indent=2))
     elif verify or line:
@@ -157,9 +178,10 @@ def _conclude(links: list[dict[str, str]], changed_code: list[str]) -> None:
             f"The chain is broken at {', '.join(broken[:5])}{more}. If the data was changed on purpose, "
             "train again. Otherwise run `dvc pull`."
         )
-    unchecked = sum(link["state"] == "unchecked" for link in links)
-    say(
-        f"The model is intact. The other {unchecked} links can only be checked in its project."
-        if unchecked
-        else f"All {len(links)} links are intact."
-    )
+    states = Counter(link["state"] for link in links)
+    if states["unchecked"]:
+        say(f"The model is intact. The other {states['unchecked']} links can only be checked in its project.")
+    elif states["rebuilt"]:
+        say(f"The model and its raw files are intact. Later runs rebuilt {states['rebuilt']} other links.")
+    else:
+        say(f"All {len(links)} links are intact.")

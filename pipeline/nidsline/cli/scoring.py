@@ -13,7 +13,10 @@ from nidsline.terminal import say
 
 app = typer.Typer()
 
-ModelArgument = Annotated[str, typer.Argument(help="An experiment's name, or a model folder.")]
+ModelArgument = Annotated[str, typer.Argument(help="An experiment's name, a model's id, or a model folder.")]
+TrustCode = Annotated[
+    bool, typer.Option("--trust-code", help="Let a network of somebody else's run the code in its folder.")
+]
 
 
 @app.command()
@@ -28,17 +31,27 @@ def score(
     ] = None,
     alerts_only: Annotated[bool, typer.Option("--alerts-only", help="Leave out the other records.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Name the features behind each alert.")] = False,
+    trust_code: TrustCode = False,
 ) -> None:
     """Score traffic: one row for each record, in order."""
     from nidsline.files import finished
     from nidsline.model import outputs
     from nidsline.model.scoring import Scorer
-    from nidsline.project.models import load_model
+    from nidsline.project.folder import Project
+    from nidsline.project.git import keep_out_of_git
+    from nidsline.project.models import follow
     from nidsline.reading.sources import find
 
     signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume a wait for input
     sources = [source for path in files for source in find(path)]
-    scorer = Scorer(load_model(model), sources, explain)
+    if output and output.is_file() and any(s.path and output.samefile(s.path) for s in sources):
+        raise UserError(f"{output} is one of the files to score. Choose another --output.")
+    if output and output.is_file() and not outputs.holds_only_scores(output):
+        raise UserError(
+            f"{output} is not a file of scores, so it is not overwritten. Give --output a new name."
+        )
+    deployed = follow(model, trust_code)
+    scorer = Scorer(deployed(), sources, explain, deployed)
     frames = (frame.filter("alert") for frame in scorer) if alerts_only else scorer
     kind = to or outputs.SUFFIXES.get(output.suffix.lower() if output else "", "csv")
     if output is None or str(output) == "-":
@@ -46,11 +59,11 @@ def score(
     elif output.exists() and not output.is_file():  # a pipe or a device
         with output.open("wb") as file:
             outputs.write(frames, file, kind)
-    elif output.exists() and any(source.path and output.samefile(source.path) for source in sources):
-        raise UserError(f"{output} is one of the files to score. Choose another --output.")
     else:
         with finished(output.resolve()) as partial, partial.open("wb") as file:
             outputs.write(frames, file, kind)
+        if project := Project.nearest():
+            keep_out_of_git(project, [output])
     for line in (*scorer.warnings(), scorer.summary()):
         say(line)
     if scorer.errors and not scorer.labels:
@@ -66,6 +79,7 @@ def serve(
         str | None, typer.Option(envvar="NIDSLINE_TOKEN", help="What clients must present.")
     ] = None,
     upload_limit: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload.")] = 200,
+    trust_code: TrustCode = False,
 ) -> None:
     """Score over HTTP, with a page to drop files on."""
     loopback = ("127.0.0.1", "localhost", "::1")
@@ -77,7 +91,7 @@ def serve(
     from nidsline.project.models import follow
     from nidsline.server.app import create_app
 
-    application = create_app(follow(model), upload_limit, token, loopback)
+    application = create_app(follow(model, trust_code), upload_limit, token, loopback)
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     with socket.create_server((host, port), family=family) as listener:
         print(f"Serving {model} at http://{shown}:{listener.getsockname()[1]}/", flush=True)

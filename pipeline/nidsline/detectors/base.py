@@ -21,6 +21,7 @@ class Task:
     classes: tuple[str, ...]
     format: str = ""
     log_units: tuple[float, ...] = ()  # for the leading columns, if log-scaled: the log of what 1 stands for
+    code: bytes = b""  # that defines a user's network; by default, what its file has now
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from nidsline.detectors.settings import OwnNetworkSettings
 from nidsline.errors import UserError
 from nidsline.terminal import say
 from nidsline.training.checkpoint import History
-from nidsline.training.loop import Plan
 
 PROBE_ROWS = 3
 
@@ -27,10 +26,11 @@ class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
     def build(self) -> nn.Module:
         model, features, classes = self.settings.model, len(self.task.features), len(self.task.classes)
         source, name = self.settings.source, model.partition(":")[2]
-        if not source.is_file():
+        if not (self.task.code or source.is_file()):
             raise UserError(f"There is no {source} in {Path.cwd()}. Put the file that defines {name} there.")
-        self._code = source.read_bytes()
-        network_class = _find_class(source, self._code, name)
+        # As part of the task, it also keeps an edited network from taking up this one's checkpoint.
+        self.task = replace(self.task, code=self.task.code or source.read_bytes())
+        network_class = _find_class(source, self.task.code, name)
         try:
             network = network_class(features, classes, **self.settings.options).eval()
             with torch.no_grad():
@@ -69,11 +69,6 @@ class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
             )
         if (logits >= 0).all() and torch.allclose(logits.sum(1), torch.ones(len(x))):
             say(f"{model} seems to end in a softmax, which the loss applies again. Return logits instead.")
-
-    def plan(self) -> Plan:
-        """An edit to the file makes a different run, which must not take up this one's checkpoint."""
-        plan = super().plan()
-        return replace(plan, identity=f"{plan.identity}{self._code!r}")
 
 
 def _located(error: Exception, source: Path) -> str:

@@ -60,9 +60,9 @@ def prepare(
 
 
 def fit(
-    name: str, data: Prepared, settings: ModelSettings, checkpoints: Path | None = None
+    name: str, data: Prepared, settings: ModelSettings, checkpoints: Path | None = None, code: bytes = b""
 ) -> tuple[Model, dict[str, Any]]:
-    """The model, and the content of its `run.json`."""
+    """The model, and the content of its `run.json`. `code` defines a user's network."""
     classes = (BENIGN, "Attack") if settings.benign_only else tuple(data.classes)
     if len(classes) < 2:
         raise UserError(
@@ -75,7 +75,9 @@ def fit(
             "if attacks fill the end of a temporal split, add later benign traffic or use --protocol strict."
         )
     units = tuple(number.spread for number in data.encoder.numbers if data.encoder.scaling == "log")
-    detector = detectors.create(settings, Task(tuple(data.encoder.outputs), classes, data.format.name, units))
+    detector = detectors.create(
+        settings, Task(tuple(data.encoder.outputs), classes, data.format.name, units, code)
+    )
     start, cpu_start = time.perf_counter(), time.process_time()
     run = detector.fit(data.train, data.validation, checkpoints)
     seconds, cpu_seconds = round(time.perf_counter() - start, 2), round(time.process_time() - cpu_start, 2)

@@ -1,11 +1,14 @@
 """Writing scored rows as they come."""
 
+import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
 
+from nidsline.model.scoring import FRONT
 from nidsline.spreadsheets import inert
 
 SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
@@ -20,6 +23,20 @@ def write(frames: Iterable[pl.DataFrame], file: BinaryIO, kind: str) -> None:
         text = frame.write_ndjson() if kind == "jsonl" else inert(frame).write_csv(include_header=number == 0)
         file.write(text.encode())
         file.flush()
+
+
+def holds_only_scores(path: Path) -> bool:
+    """Whether the file is empty, or is as `write` left it, so that nothing of the user's is in it."""
+    with path.open("rb") as file:
+        first = file.readline(1 << 20)
+    try:
+        if first.startswith(b"PAR1"):
+            names = list(pl.scan_parquet(path, glob=False).collect_schema())
+        else:
+            names = list(json.loads(first)) if first.startswith(b"{") else first.decode().rstrip().split(",")
+    except (ValueError, pl.exceptions.PolarsError):
+        return False
+    return not first or (names[: len(FRONT) + 1] == [*FRONT, "model"] and names[-1] == "error")
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from nidsline.model.trained import Model
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source, find
 from nidsline.reading.table import Table, tables
-from nidsline.terminal import counted
+from nidsline.terminal import counted, say
 
 ROWS_AT_ONCE = 100_000
 FRONT = {
@@ -42,18 +42,29 @@ def sources_of(traffic: Any) -> list[Source]:
 class Scorer:
     """Iterate for the output frames, which all have the same columns. Then ask for the summary.
 
-    Every file is checked against the model before the first row is scored.
+    Every file is checked against the model before the first row is scored. A pipe may stay open for weeks, so
+    its rows go to whichever model `deployed` gives when they arrive.
     """
 
-    def __init__(self, model: Model, sources: Sequence[Source], explain: bool = False) -> None:
-        self.model = model
+    def __init__(
+        self,
+        model: Model,
+        sources: Sequence[Source],
+        explain: bool = False,
+        deployed: Callable[[], Model] | None = None,
+    ) -> None:
+        self.deployed = deployed
         self.sources = sources
         self.explain = explain
         self.labels: Counter[str] = Counter()
         self.errors: Counter[str] = Counter()
         self.passed_over: list[str] = []
-        self._empty: Counter[str] = Counter()
         self._random = np.random.default_rng(0)
+        self._use(model)
+
+    def _use(self, model: Model) -> None:
+        self.model = model
+        self._empty: Counter[str] = Counter()
         self._lots = np.full(SAMPLED_ROWS, np.inf)  # the rows with the lowest lots are a sample, for drift
         self._sample = np.empty((SAMPLED_ROWS, len(model.encoder.outputs)), np.float32)
 
@@ -70,6 +81,11 @@ class Scorer:
                 schema = self._schema(identifiers)
                 yield pl.DataFrame(schema=schema)
             for frame in table:
+                if self.deployed and table.source.is_pipe and (model := self.deployed()) is not self.model:
+                    say(f"{model.id} takes over from {self.model.id}.")
+                    self._use(model)
+                    self._check(table)
+                    stream = model.detector.stream()
                 for rows in frame.iter_slices(ROWS_AT_ONCE):
                     yield self._score(rows, table, stream).match_to_schema(
                         schema, missing_columns="insert", extra_columns="ignore"

@@ -1,29 +1,34 @@
 """A model's folder. It holds no pickle, and is checked against its own checksums before it is used."""
 
+import hashlib
 import re
-from dataclasses import asdict
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from nidsline import detectors, formats
 from nidsline.data.encode import Encoder
 from nidsline.detectors.base import Task
-from nidsline.detectors.settings import settings_type
+from nidsline.detectors.settings import OwnNetworkSettings, settings_type
 from nidsline.digests import combined, digests
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import Reference
 from nidsline.files import read_json, write_json
 from nidsline.model.trained import Model
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FIRST_SEALED = 2
 FIRST_TO_POOL_EDGES = 3
 CHECKSUMS = "checksums.json"  # of the files that scoring reads, which give the model its id
+CODE = "network.py"  # a copy of the file that defined a user's network
 SEAL = "seal.sha256"  # of every file
 
 
 def save(model: Model, folder: Path) -> None:
     """Write into an empty folder. Records added later (`run.json`, `lineage.json`) do not alter its hash."""
     model.detector.save(folder)
+    if code := model.detector.task.code:
+        (folder / CODE).write_bytes(code)
     write_json(folder / "encoder.json", model.encoder.record())
     write_json(folder / "reference.json", asdict(model.reference))
     description = {
@@ -47,7 +52,8 @@ def seal(folder: Path) -> None:
     (folder / SEAL).write_bytes(_listing(_contents(folder)).encode())
 
 
-def load(folder: Path) -> Model:
+def load(folder: Path, trusted: Callable[[Path, str], Iterable[Path]] = lambda source, sha256: ()) -> Model:
+    """For a user's network, `trusted` lists the files that may be run, given its file's name and SHA-256."""
     checksums = _checked(folder)
     stored = read_json(folder / "model.json")
     if stored["format_version"] > FORMAT_VERSION:
@@ -56,7 +62,10 @@ def load(folder: Path) -> Model:
         stored["settings"]["pool_edges"] = False
     format, encoder = formats.restore(stored), Encoder.restore(read_json(folder / "encoder.json"))
     settings = settings_type(stored["settings"]["model"])(**stored["settings"] | {"device": "auto"})
-    detector = detectors.create(settings, Task(tuple(encoder.outputs), tuple(stored["classes"]), format.name))
+    task = Task(tuple(encoder.outputs), tuple(stored["classes"]), format.name)
+    if isinstance(settings, OwnNetworkSettings):
+        task = replace(task, code=_code(folder, checksums, settings.source, trusted))
+    detector = detectors.create(settings, task)
     detector.load(folder)
     reference = Reference(**read_json(folder / "reference.json"))
     return Model(
@@ -68,6 +77,26 @@ def load(folder: Path) -> Model:
         stored["threshold"],
         stored["simulated"],
         combined(checksums),
+    )
+
+
+def _code(
+    folder: Path, checksums: dict[str, str], source: Path, trusted: Callable[[Path, str], Iterable[Path]]
+) -> bytes:
+    """The very code that the network was trained with. Format 3 has no copy, but has its hash in lineage."""
+    if CODE in checksums:
+        sha256 = checksums[CODE]
+        remedy = f"Read {folder / CODE} and, if you trust it, give --trust-code (in Python, trust_code=True)."
+    else:
+        steps = read_json(folder / "lineage.json") if (folder / "lineage.json").exists() else [{"inputs": {}}]
+        sha256 = steps[-1]["inputs"].get(source.as_posix(), "unknown")
+        remedy = "Restore that version of it, or train again. Outside a project, give --trust-code too."
+    for code in (path.read_bytes() for path in trusted(source, sha256) if path.is_file()):
+        if hashlib.sha256(code).hexdigest() == sha256:
+            return code
+    raise UserError(
+        f"{folder} is a network defined by a {source} that this project does not have "
+        f"(sha256 {sha256[:12]}), and scoring would run that code. {remedy}"
     )
 
 

@@ -11,8 +11,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from nidsline.errors import UserError
-from nidsline.project.create import SHIPPED
-from nidsline.project.folder import Project
+from nidsline.project.folder import SHIPPED, Project
 
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 

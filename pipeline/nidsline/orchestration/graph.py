@@ -4,9 +4,8 @@ Only this process writes to DVC's cache and to dvc.lock.
 """
 
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, chdir, contextmanager
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -21,20 +20,20 @@ from dvc.stage.cache import RunCacheNotFoundError
 from nidsline.detectors.settings import ClassicalSettings
 from nidsline.errors import UserError
 from nidsline.orchestration.jobs import Job
-from nidsline.project import locks
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
-from nidsline.project.versioning import repository
+from nidsline.project.versioning import check_out, repository
+from nidsline.terminal import say
 
-# Rewriting dvc.lock takes longer than a small stage. Between writes, DVC's run cache remembers what ran.
-WRITE_SECONDS = 60
 BASE_MEMORY = 600 << 20
 MEMORY_PER_INPUT_BYTE = {"clean": 0, "merge": 0, "validate": 0, "validate-merge": 0, "split": 1, "encode": 1}
 
+Protect = Callable[..., None]  # is given paths before they change
+
 
 class Graph:
-    def __init__(self, project: Project, repo: Repo, targets: Sequence[str]) -> None:
-        self._project, self._params, self._repo = project, project.params(), repo
+    def __init__(self, project: Project, repo: Repo, targets: Sequence[str], protect: Protect) -> None:
+        self._project, self._params, self._repo, self._protect = project, project.params(), repo, protect
         with repo.lock:
             graph = get_active_graph(repo.index.graph)  # edges point upstream
             named = {stage.addressing: stage for stage in graph}
@@ -47,7 +46,6 @@ class Graph:
         self._inputs: dict[str, list[Any]] = {}
         self._claims: dict[str, ExitStack] = {}
         self._unwritten: list[Any] = []
-        self._written = time.monotonic()
         self.failures: dict[str, str] = {}
         self.names = list(self._stages)  # in DVC's order, which ends one experiment before it starts another
 
@@ -63,8 +61,10 @@ class Graph:
 
     def start(self, job: Job) -> bool:
         """Whether the job is to be run. Its outputs may be in the run cache instead."""
+        if job.name == "report":  # it asks DVC what is stale
+            self.write()
         with self._working_on(job.name) as stage:
-            stage.remove_outs()
+            self._clear(stage)
             try:
                 self._repo.stage_cache.restore(stage)
             except RunCacheNotFoundError:
@@ -85,24 +85,23 @@ class Graph:
                 if before != now:
                     raise UserError(f"{dep} changed while it ran. Run the flow again.")
             self._commit(stage)
-        if time.monotonic() - self._written > WRITE_SECONDS:
-            self.write()
 
     def blocked(self) -> set[str]:
         """The stages that follow one that failed."""
         return {name for failed in self.failures for name in networkx.ancestors(self._graph, failed)}
 
     def write(self) -> None:
+        """Enter the finished stages in dvc.lock. Until then, DVC's run cache remembers them."""
+        self._protect(self._project.root / "dvc.lock")
         with self._repo.lock:
             for path in {stage.path for stage in self._unwritten}:
                 stages = [stage for stage in self._unwritten if stage.path == path]
                 stages[0].dvcfile.dump_stages(stages, update_pipeline=False)
-        self._unwritten, self._written = [], time.monotonic()
+        self._unwritten = []
 
     def close(self) -> None:
         for claim in self._claims.values():
             claim.close()
-        self.write()
 
     @contextmanager
     def _working_on(self, name: str) -> Iterator[Any]:
@@ -114,6 +113,7 @@ class Graph:
 
     def _job(self, stage: Any) -> Job | None:
         if stage.frozen or not stage.cmd:  # raw data, which DVC only checks and caches
+            self._check_raw_data(stage)
             self._unwritten += filter(None, [stage.reproduce()])
         elif stage.changed():
             kind, _, key = stage.addressing.partition("@")
@@ -130,6 +130,24 @@ class Graph:
         self._sorter.done(stage.addressing)
         return None
 
+    def _check_raw_data(self, stage: Any) -> None:
+        for folder in (Path(out.fs_path) for out in stage.outs if out.workspace_status()):
+            if folder == self._project.raw(folder.name):
+                self._protect(folder, Path(stage.path))
+                if check_out(self._repo, folder):
+                    say(f"Checked out the files that {stage.relpath} names.")
+
+    def _clear(self, stage: Any) -> None:
+        """DVC would delete every output. Our stages replace theirs whole, so those can serve until then."""
+        ours = " nids stage " in str(stage.cmd)
+        for out in stage.outs:
+            if out.persist:
+                out.unprotect()
+                continue
+            self._protect(Path(out.fs_path))
+            if not (ours and out.use_cache and not out.changed()):
+                out.remove()
+
     def _claim(self, stage: Any) -> ExitStack:
         """Tell other DVC commands that the outputs are being written, as `dvc repro` does."""
         repo, outs, claim = self._repo, [out.fs_path for out in stage.outs], ExitStack()
@@ -145,10 +163,12 @@ class Graph:
 
 
 @contextmanager
-def opened(project: Project, targets: Sequence[str]) -> Iterator[Graph]:
-    """The targets, or every stage, with all that they depend on. What has finished is recorded on leaving."""
-    with locks.held(project, "the flow"), repository(project) as repo:
-        graph = Graph(project, repo, targets)
+def opened(
+    project: Project, targets: Sequence[str], protect: Protect = lambda *paths: None
+) -> Iterator[Graph]:
+    """The targets, or every stage, with all that they depend on."""
+    with chdir(project.root), repository(project) as repo:  # DVC names stages from the current folder
+        graph = Graph(project, repo, targets, protect)
         try:
             yield graph
         finally:

@@ -7,7 +7,6 @@ import socket
 import subprocess
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,10 +19,12 @@ from nidsline.orchestration.processes import tethered
 from nidsline.project import locks
 from nidsline.project.folder import Project
 from nidsline.project.versioning import environment
+from nidsline.terminal import say
 
 # Stages keep the thread counts that `dvc repro` gives them, since sums depend on those. Idle threads must
 # then sleep rather than spin, or stages that run side by side would starve each other.
 POLITE_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
+STDERR = 2
 
 _processes: WeakSet[subprocess.Popen[str]] = WeakSet()
 halted = threading.Event()
@@ -39,24 +40,28 @@ class Job:
     memory: int = 0  # a guess, in bytes
     gpu: bool = False  # whether it trains on a GPU if there is one
 
-    def run(self, log: Callable[[str], None]) -> None:
+    def run(self, log: Callable[[str], None] | None = None) -> None:
+        """With no `log`, the job has this process's standard error, and the machine, to itself."""
         project = Project(self.root)
         # The child inherits the lock, so that a second attempt cannot start while a first is still dying.
-        with locks.held(project, self.name) as lock, _own_gpu(project, self.gpu) as gpu:
+        with locks.held(project, self.name) as lock, _own_gpu(project, self.gpu and bool(log)) as gpu:
             stage = {"DVC_ROOT": str(self.root), "DVC_STAGE": self.name, "PYTHONUNBUFFERED": "1"}
-            output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
-            variables, last = POLITE_THREADS | environment() | stage | gpu, deque(["no message"], 1)
+            variables = (POLITE_THREADS if log else {}) | environment() | stage | gpu
+            output = {"stdout": subprocess.PIPE if log else STDERR, "stderr": subprocess.STDOUT}
+            last = "it gave no message" if log else f"{self.name} failed, for the reason above."
             for command in self.commands:
                 shell = [shutil.which("bash") or "sh", "-c", command]
-                with tethered(shell, cwd=self.folder, env=variables, pass_fds=[lock], **output) as process:
+                with tethered(
+                    shell, cwd=self.folder, env=variables, pass_fds=[lock], errors="replace", **output
+                ) as process:
                     _processes.add(process)
                     if halted.is_set():
                         halt()
                     for line in filter(None, map(str.rstrip, process.stdout or ())):
-                        log(line)
-                        last.append(line.removeprefix("nids: "))
+                        (log or say)(line)
+                        last = line.removeprefix("nids: ")
                     if status := process.wait():
-                        raise UserError(last[0] if status > 0 else f"it was ended by signal {-status}")
+                        raise UserError(last if status > 0 else f"{self.name} was ended by signal {-status}.")
 
 
 def halt() -> None:

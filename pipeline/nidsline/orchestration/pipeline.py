@@ -15,9 +15,11 @@ from nidsline.orchestration.capacity import Capacity
 from nidsline.orchestration.jobs import Job, halt
 from nidsline.orchestration.report import refresh_report
 from nidsline.project.folder import Project
+from nidsline.project.transactions import transaction
 from nidsline.terminal import say
 
 YEAR = 365 * 86400
+WRITE_SECONDS = 60  # rewriting dvc.lock takes longer than a small stage
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,18 @@ def run_stages(
 ) -> Outcome:
     """Run what is stale of the targets, or of everything, then the report."""
     runner, capacity = runners.choose(scheduler, jobs)
-    with graph.opened(project, targets) as stages, runner:
-        try:
-            _drive(stages, runner, capacity)
-        except BaseException:  # such as Ctrl-C: the runner would wait for its stages to end
-            halt()
-            raise
-    stale: set[str] = set()
-    if "report" not in set(stages.names) - stages.blocked():
-        stale = tasks.as_task(refresh_report, project)
+    with transaction(project):  # for its lock alone, as the work of each stage that ends is kept
+        with graph.opened(project, targets) as stages, runner:
+            try:
+                _drive(stages, runner, capacity)
+            except BaseException:  # such as Ctrl-C: the runner would wait for its stages to end
+                halt()
+                raise
+            finally:
+                stages.write()
+        stale: set[str] = set()
+        if "report" not in set(stages.names) - stages.blocked():
+            stale = tasks.as_task(refresh_report, project)
     if stages.failures:
         lines = [f"  {name}: {cause}" for name, cause in stages.failures.items()]
         lines += [f"Not run as a result: {', '.join(sorted(stages.blocked()))}."] * bool(stages.blocked())
@@ -51,7 +56,11 @@ def _drive(stages: graph.Graph, runner: TaskRunner[Any], capacity: Capacity) -> 
     ready: list[Job] = []
     running: dict[Job, tuple[Any, float]] = {}
     ended: SimpleQueue[Job] = SimpleQueue()
+    written = time.monotonic()
     while True:
+        if time.monotonic() - written > WRITE_SECONDS:
+            stages.write()
+            written = time.monotonic()
         ready = sorted([*ready, *stages.ready()], key=lambda job: stages.names.index(job.name))
         if job := next((job for job in ready if capacity.admits(job, running)), None):
             ready.remove(job)

@@ -9,7 +9,7 @@ def refresh_report(project: Project) -> set[str]:
     """Rebuild the report from what has finished. Returns the stale stages, which it marks."""
     stale = stale_stages(project)
     if stale:
-        report.run(project, stale=stale)
+        report.write(project, stale)
     if stale == {"report"}:
         record(project, "report")
     return stale

@@ -5,9 +5,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from nidsline.digests import file_digest
 from nidsline.errors import UserError
 from nidsline.project import lineage
-from nidsline.project.registry import Decision, Registry
+from nidsline.project.git import keep_out_of_git
+from nidsline.project.registry import HELD_ROWS, REVIEW, Decision, Registry
 from nidsline.retraining.inbox import Arrival, arrivals
 from nidsline.retraining.policy import Policy
 from nidsline.terminal import accounted, say
@@ -52,6 +54,9 @@ class Retraining:
                 "current": contest.current.id,
                 "policy": asdict(self.policy),
                 "rows": contest.parts(),
+                "review": [
+                    f"{path}/{REVIEW}" for batch in arrived if _held(batch) for path in batch["output"]
+                ],
                 "drift": step(contest.measure_drift),
             }
             if (judged := facts["rows"].get("judged", 0)) < self.policy.min_rows:
@@ -70,7 +75,7 @@ class Retraining:
             from nidsline.project.batches import Batches
 
             try:
-                batch = Batches(self.registry, self._steps()).receive(arrival, self.policy.label_all)
+                batch = Batches(self.registry, self._steps()).receive(arrival, self.policy)
             except UserError as error:
                 _report({arrival.name: str(error)})
                 self.registry.decide(
@@ -78,15 +83,34 @@ class Retraining:
                     files=[arrival.name],
                     sha256=arrival.sha256,
                     reasons=[str(error)],
-                    label_all=self.policy.label_all,
+                    **self._labelling(),
                 )
             else:
-                say(f"{arrival.name} is batch {batch['name']}: {accounted(batch['rows'])}")
+                _announce(batch)
 
     def reconsider(self) -> None:
-        """Let the quarantined batches wait for the next contest, and the skipped files be read again."""
+        """Judge the quarantined batches again, label the held rows anew, and read the skipped files again."""
         with self.registry.changing():
             self.registry.decide("reconsidered", batches=self._batches(*QUARANTINED), reasons=["on request"])
+            for number in self._batches(*ACCEPTED, *WAITING):
+                if (self.registry.batches[number] / REVIEW).exists():
+                    self._relabel(number)
+
+    def _relabel(self, number: int) -> None:
+        """A batch never changes, so a new one takes its place."""
+        from nidsline.project.batches import Batches
+
+        old = (batches := Batches(self.registry, self._steps())).step(number)
+        arrival = Arrival(old["file"], self.registry.batches[number] / old["file"], old["sha256"])
+        _announce(new := batches.receive(arrival, self.policy, number))
+        self.registry.decide(
+            "relabelled", batches=[number], files=[old["file"]], reasons=[f"as batch {new['name']}"]
+        )
+
+    def _labelling(self) -> dict[str, str | None]:
+        """A skipped file is read again when this changes."""
+        table = self.policy.label_table
+        return {"label_all": self.policy.label_all, "label_table": table and file_digest(Path(table))}
 
     def _steps(self) -> list[lineage.Step]:
         return lineage.read(self.registry.in_service())
@@ -105,11 +129,17 @@ class Retraining:
 
     def _sort_inbox(self) -> tuple[list[Arrival], dict[str, str]]:
         """The new files, and why others that are not batches are passed over."""
+        if self.registry.batches.folder.is_relative_to(self.inbox.resolve()):
+            raise UserError(
+                f"The inbox {self.inbox} holds the project's own files. Give a folder of its own."
+            )
+        keep_out_of_git(self.registry.project, [self.inbox])
         refused: dict[str, str] = {}
+        labelling = self._labelling()
         for decision in self.registry.decisions():
             if decision["outcome"] == "reconsidered":
                 refused.clear()
-            elif decision["outcome"] == "skipped" and decision.get("label_all") == self.policy.label_all:
+            elif decision["outcome"] == "skipped" and all(decision.get(k) == v for k, v in labelling.items()):
                 refused[decision["sha256"]] = decision["reasons"][0]
         for step in self._steps():
             if step["stage"] == "clean":
@@ -123,9 +153,20 @@ class Retraining:
         for arrival in found:
             if arrival.sha256 in refused:
                 passed_over[arrival.name] = refused[arrival.sha256]
-            elif arrival.sha256 not in received and arrival.path.name != lineage.FILE:
+            elif (
+                arrival.sha256 not in (*received, labelling["label_table"])
+                and arrival.path.name != lineage.FILE
+            ):
                 new.setdefault(arrival.sha256, arrival)
         return list(new.values()), passed_over
+
+
+def _held(batch: lineage.Step) -> int:
+    return batch["rows"]["set_aside"].get(HELD_ROWS, 0)
+
+
+def _announce(batch: lineage.Step) -> None:
+    say(f"{batch['file']} is batch {batch['name']}: {accounted(batch['rows'])}")
 
 
 def _report(passed_over: dict[str, str]) -> None:

@@ -21,18 +21,27 @@ from nidsline.detectors.settings import settings_type
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
 from nidsline.files import finished_folder, write_json
+from nidsline.formats import BENIGN
+from nidsline.model.scoring import Scorer
+from nidsline.model.trained import Model
 from nidsline.project import lineage
-from nidsline.project.datasets import is_simulated
+from nidsline.project.datasets import RECORDS, is_simulated
 from nidsline.project.lineage import Step
-from nidsline.project.registry import Registry
+from nidsline.project.models import load_folder
+from nidsline.project.registry import HELD_ROWS, REVIEW, Registry
 from nidsline.project.settings import Dataset
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import find
 from nidsline.reading.table import tables
 from nidsline.retraining.inbox import BEING_WRITTEN, Arrival
+from nidsline.retraining.policy import Policy
+from nidsline.retraining.review import rows_to_hold
 from nidsline.retraining.rows import Shape
 from nidsline.splitting.settings import Splitting
 from nidsline.splitting.split import MAX_CLASSES
+from nidsline.spreadsheets import inert
+
+HELD = {"file": pl.String, "line": pl.Int64, "review": pl.String}
 
 
 @dataclass(frozen=True)
@@ -54,76 +63,147 @@ class Batches:
             settings_type(self.steps[-1]["settings"]["model"]).sequential,
         )
 
-    def hints(self, name: str, label_all: str | None) -> Hints:
-        """A label that was given to a whole file of the dataset says nothing of a new file of that name."""
-        cleaned = lineage.latest(self.steps, "clean")
-        hints = Dataset(**cleaned["settings"]).hints(self.registry.project.root)
-        return replace(
-            hints, label_all={name: label_all} if label_all else {}, expected=formats.restore(cleaned)
-        )
+    @cached_property
+    def model(self) -> Model:
+        return load_folder(self.registry.project, self.registry.in_service())
 
     def step(self, number: int) -> Step:
         return lineage.read(self.registry.batches[number])[-1]
 
     def rows(self, number: int) -> pl.DataFrame:
-        step = self.step(number)
-        path = self.registry.batches[number] / step["file"]
-        if file_digest(path) != step["sha256"]:
-            raise UserError(f"{path} has changed since it arrived. Restore it with `dvc checkout --force`.")
-        rows = self._read(path, step["file"], step["settings"].get("label_all")).filter(
-            pl.col("line") > step["after_line"]
+        """As they were labelled when they arrived. `review` says why a row is held, if it is."""
+        step, folder = self.step(number), self.registry.batches[number]
+        if lineage.content_digest(folder) not in step["output"].values():
+            raise UserError(f"{folder} has changed since it arrived. Restore it with `dvc checkout --force`.")
+        rows = self._read(folder, step["file"], step["settings"]).filter(pl.col("line") > step["after_line"])
+        held = pl.DataFrame(schema=HELD)
+        if (folder / REVIEW).exists():
+            held = pl.read_csv((folder / REVIEW).read_bytes(), columns=list(HELD), schema_overrides=HELD)
+        keyed = rows.with_columns(key=inert(rows.select("file"))["file"])
+        rows = keyed.join(held.rename({"file": "key"}), ["key", "line"], "left", maintain_order="left").drop(
+            "key"
         )
         return rows.with_columns(file=pl.lit(f"{step['name']}/") + pl.col("file"))
 
-    def receive(self, arrival: Arrival, label_all: str | None) -> Step:
-        """Make the file the next batch. A `UserError` says why it cannot be, and leaves nothing behind."""
+    def receive(self, arrival: Arrival, policy: Policy, earlier: int | None = None) -> Step:
+        """Make the file the next batch. A `UserError` says why it cannot be, and leaves nothing behind.
+
+        If it is the file of an `earlier` batch, it keeps that one's lines, and its labels where none is new.
+        """
         project, shelf = self.registry.project, self.registry.batches
         place = shelf.place(max(shelf.numbers(), default=0) + 1)
         name, path = f"{self.registry.experiment}/{place.name}", place.relative_to(project.root).as_posix()
+        if RECORDS.fullmatch(arrival.name) or arrival.name == REVIEW:
+            raise UserError("nidsline keeps a file of that name with each batch. Rename it.")
         with finished_folder(place) as folder:
             (copy := folder / arrival.name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(arrival.path, copy)
             if file_digest(copy) != arrival.sha256:
                 raise UserError(BEING_WRITTEN)
-            step = lineage.begin(project, "clean", name, {"label_all": label_all}, [])[1]
-            step |= self._checked(copy, arrival.name, label_all)
+            settings = self._settings(folder, policy, earlier)
+            after = self.step(earlier)["after_line"] if earlier else self._received_lines(copy, arrival.name)
+            step = lineage.begin("clean", name, settings, [])[1]
+            step |= self._checked(folder, arrival.name, settings, after)
             step |= {
                 "stage": "batch",
-                "simulated": is_simulated(arrival.path),
+                "simulated": self.step(earlier)["simulated"] if earlier else is_simulated(arrival.path),
                 "source": f"{arrival.name} in the inbox",
                 "file": arrival.name,
                 "sha256": arrival.sha256,
                 "bytes": copy.stat().st_size,
-                "inputs": {f"{path}/{arrival.name}": arrival.sha256},
+                "inputs": {f"{path}/{arrival.name}": arrival.sha256}
+                | {f"{path}/{table}": file_digest(folder / table) for table in settings["label_tables"]},
                 "output": {path: lineage.content_digest(folder)},
                 "versions": lineage.versions(),
             }
             write_json(folder / lineage.FILE, [step])
         return step
 
-    def _read(self, path: Path, name: str, label_all: str | None) -> pl.DataFrame:
-        return self.shape.rows(tables(find(path, name), self.hints(name, label_all), []))
+    def _dataset(self) -> Dataset:
+        return Dataset(**lineage.latest(self.steps, "clean")["settings"])
 
-    def _checked(self, path: Path, name: str, label_all: str | None) -> dict[str, Any]:
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            summary = clean(find(path, name), Path(scratch), self.hints(name, label_all))
+    def _settings(self, folder: Path, policy: Policy, earlier: int | None) -> dict[str, Any]:
+        """How to read a new batch. Its label tables are copied into it, so that its labels never change."""
+        project, name = self.registry.project, lineage.latest(self.steps, "clean")["name"]
+        dataset = self._dataset()
+        if (now := project.params().datasets.get(name)) and now.source == dataset.source:
+            dataset = now  # with any tables that were added after the model was trained
+        hints = dataset.latest_hints(project.root)
+        before = (
+            self._hints(self.registry.batches[earlier], self.step(earlier)["settings"]) if earlier else hints
+        )
+        paths = [*map(Path, filter(None, [policy.label_table])), *hints.label_tables, *before.label_tables]
+        contents = dict.fromkeys(path.read_bytes() for path in paths)
+        names = [f"label-table-{number}.csv" for number in range(1, len(contents) + 1)]
+        for name, content in zip(names, contents, strict=True):
+            (folder / name).write_bytes(content)
+        return {
+            "format": before.format,
+            "label": before.label,
+            "benign": list(before.benign),
+            "label_all": policy.label_all or before.label_all,
+            "label_tables": names,
+            "reviewed": policy.reviewed,
+        }
+
+    def _hints(self, folder: Path, settings: dict[str, Any]) -> Hints:
+        """A batch of release 0.3 has only `label_all`, and takes the rest from the dataset."""
+        own = {key: value for key, value in settings.items() if key != "reviewed"}
+        if "label_tables" in own:
+            own["label_tables"] = [folder / name for name in own["label_tables"]]
+        expected = formats.restore(lineage.latest(self.steps, "clean"))
+        return replace(self._dataset().latest_hints(self.registry.project.root), expected=expected, **own)
+
+    def _read(self, folder: Path, name: str, settings: dict[str, Any]) -> pl.DataFrame:
+        return self.shape.rows(tables(find(folder / name, name), self._hints(folder, settings), []))
+
+    def _checked(self, folder: Path, name: str, settings: dict[str, Any], after: int) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            summary = clean(find(folder / name, name), Path(scratch), self._hints(folder, settings))
             self._check_labelled(summary["rows"])
             if len(summary["labels"]) > MAX_CLASSES:
                 raise UserError(f"it has {len(summary['labels']):,} labels. Check for shifted columns.")
             damaged = parts.scan(Path(scratch, "rejected")).select(pl.col("line").max()).collect().item()
             if failures := validate(Path(scratch), summary)["failures"]:
                 raise UserError(failures[0])
-        lines, after = self._read(path, name, label_all)["line"].to_numpy(), self._received_lines(path, name)
-        if (damaged or 0) > lines.max() and not _ends_a_line(path):
+        rows = self._read(folder, name, settings)
+        lines = rows["line"].to_numpy()
+        if (damaged or 0) > lines.max() and not _ends_a_line(folder / name):
             raise UserError("its last record is cut short. It is taken once it is whole.")
+        held = self._hold(folder, name, settings, rows.filter(pl.col("line") > after, attack=BENIGN))
         counts, old = summary["rows"], int((lines <= after).sum())
-        set_aside = Counter(counts["set_aside"]) + Counter({"in an earlier batch": old})
-        rows = Rows(counts["kept"] - old, set_aside, Counter(counts["rejected"]))
-        return summary | {"rows": rows.record(), "after_line": after, "last_line": int(lines.max())}
+        set_aside = Counter(counts["set_aside"]) + Counter({"in an earlier batch": old, HELD_ROWS: held})
+        kept = Rows(counts["kept"] - old - held, set_aside, Counter(counts["rejected"]))
+        return summary | {"rows": kept.record(), "after_line": after, "last_line": int(lines.max())}
+
+    def _hold(self, folder: Path, name: str, settings: dict[str, Any], benign: pl.DataFrame) -> int:
+        """List the rows that --label-all alone would make benign against the deployed model's word."""
+        if settings["reviewed"] or not settings["label_all"]:
+            return 0
+        labelled = self._read(folder, name, settings | {"label_all": None})
+        assumed = benign.select("file", "line").join(labelled, ["file", "line"], "anti")
+        if assumed.is_empty():
+            return 0
+        scored = pl.concat(Scorer(self.model, find(folder / name, name))).join(
+            assumed, ["file", "line"], "semi"
+        )
+        if len(held := rows_to_hold(scored, self._budget, self.model.threshold or 0.5)):
+            inert(held.drop("error")).write_csv(folder / REVIEW)
+        return len(held)
+
+    @cached_property
+    def _budget(self) -> float:
+        """Of false alarms. A model without one is allowed what it raises on the benign test rows."""
+        if budget := self.model.detector.settings.false_alarm_budget:
+            return budget
+        test = parts.read(self.registry.project.split(lineage.latest(self.steps, "split")["name"]) / "test")
+        labels = self.model.predictions(test).filter(truth=BENIGN)["label"]
+        return (int((labels != BENIGN).sum()) + 1) / (len(labels) + 1) if len(labels) else 0.01
 
     def _check_labelled(self, rows: dict[str, Any]) -> None:
         """Where labels come from --label-all, the rows that have one without it are the attacks alone."""
-        needed = lineage.latest(self.steps, "clean")["settings"]["label_all"] or not rows["kept"]
+        dataset = self._dataset()
+        needed = dataset.label_all or any(each.label_all for each in dataset.additions) or not rows["kept"]
         if needed and (unlabelled := rows["set_aside"].get("unlabelled")):
             raise UserError(
                 f"{unlabelled:,} rows have no label. If they are harmless, retrain with --label-all Benign."

@@ -50,9 +50,12 @@ class Comparison:
     scores: list[Score]
     changes: list[Change]
     traced: bool  # without lineage, `changes` holds only what params.yaml shows
+    stale: tuple[bool, bool]  # whether its settings, data or code have changed since each side ran
 
 
-def compare(before: Snapshot, first: str, after: Snapshot, second: str) -> Comparison:
+def compare(
+    before: Snapshot, first: str, after: Snapshot, second: str, stale: tuple[bool, bool]
+) -> Comparison:
     sides = ((before, first), (after, second))
     a, b = (side.scores(name) or {} for side, name in sides)
     predictions = [side.predictions(name) for side, name in sides]
@@ -72,6 +75,7 @@ def compare(before: Snapshot, first: str, after: Snapshot, second: str) -> Compa
         [_score(name, x.get(name), y.get(name), over_rows.get(name), seeds) for name in x | y],
         [Change(*key, old.get(key), new.get(key)) for key in _differing(old, new)],
         all(chains),
+        stale,
     )
 
 

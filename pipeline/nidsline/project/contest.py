@@ -1,8 +1,8 @@
 """One contest between the model in service and a challenger that has also learned from new batches."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import chdir
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,7 @@ import polars as pl
 from nidsline.accounting import Rows
 from nidsline.data import parts
 from nidsline.detectors.settings import settings_type
-from nidsline.digests import combined, digests, file_digest
+from nidsline.digests import combined, digests
 from nidsline.errors import UserError
 from nidsline.files import finished_folder, remove, write_json
 from nidsline.model import storage
@@ -19,7 +19,7 @@ from nidsline.project import lineage
 from nidsline.project.batches import Batches
 from nidsline.project.folder import PACKAGE
 from nidsline.project.following import BATCH_ROWS
-from nidsline.project.settings import BUILT_IN_CODE, code_of
+from nidsline.project.settings import code_of
 from nidsline.resampling.settings import Sampling
 from nidsline.retraining import gate, rows
 from nidsline.retraining.drift import drift
@@ -34,8 +34,7 @@ class Contest:
         self.batches, self.numbers, self.policy = batches, [*accepted, *new], policy
         self.registry, self.project, self.steps = batches.registry, batches.registry.project, batches.steps
         self.split = self._frozen_split()
-        with chdir(self.project.root):  # where a user's network is looked for
-            self.current = storage.load(self.registry.in_service())
+        self.current = batches.model
         fresh = pl.concat(map(batches.rows, new), how="diagonal")
         earlier = pl.concat([fresh.clear(), *map(batches.rows, accepted)], how="diagonal")
         self.dealt = rows.deal(fresh, earlier, self.split, batches.shape, policy.holdout)
@@ -59,31 +58,37 @@ class Contest:
             train, validation, shape.format, shape.features, shape.splitting.scaling, self.sampling
         )
         checkpoints = self.project.checkpoints(f"{name}.challenger")
-        with chdir(self.project.root):
-            self.challenger, self.run = fit(name, data, self.settings, checkpoints)
+        self.challenger, self.run = fit(
+            name, data, self.settings, checkpoints, self.current.detector.task.code
+        )
         remove(checkpoints)
 
     def judge(self) -> dict[str, Any]:
-        # All the held rows are scored, so that a forecaster sees an unbroken stream.
-        held = self.dealt.filter("held")
-        judged = held.filter(part=pl.lit(rows.JUDGED)).select("file", "line")
-        current, challenger = (
-            model.predictions([held]).join(judged, on=["file", "line"], how="semi", maintain_order="left")
-            for model in (self.current, self.challenger)
-        )
+        new = self._predictions(self.dealt.filter("held"), pl.col("part") == rows.JUDGED)
+        in_review = self._predictions(self.dealt, pl.col("part") == rows.HELD_FOR_REVIEW)
         frozen = self.current.predictions(self.split[-1:]), self.challenger.predictions(self.split[-1:])
         taught = self.dealt.filter("new", part=pl.lit("train"))["attack"].unique().to_list()
-        return gate.judge((current, challenger), frozen, taught, self.policy)
+        return gate.judge(new, frozen, taught, self.policy, in_review)
+
+    def _predictions(self, stream: pl.DataFrame, wanted: pl.Expr) -> gate.Pair:
+        """A forecaster is given the whole `stream`, which it needs unbroken."""
+        chosen = stream.filter(wanted).select("file", "line", "held", "review")
+        scored = (
+            stream if self.batches.shape.sequential else stream.filter(wanted | (pl.int_range(pl.len()) == 0))
+        )
+        current, challenger = (
+            model.predictions([scored]).join(chosen, on=["file", "line"], maintain_order="left")
+            for model in (self.current, self.challenger)
+        )
+        return current, challenger
 
     def keep_challenger(self) -> dict[str, Any]:
         """Write it into the registry, not yet in service. Returns its `version` and its id, as `model`."""
         split = lineage.latest(self.steps, "split")
         parents = [self.steps[: self.steps.index(split) + 1], *([self.batches.step(n)] for n in self.numbers)]
-        earlier, step = lineage.begin(
-            self.project, "train", self.registry.experiment, self.steps[-1]["settings"], parents
-        )
-        if (code := code_of(self.settings)) != BUILT_IN_CODE:
-            step["inputs"][code] = file_digest(self.project.root / code)
+        earlier, step = lineage.begin("train", self.registry.experiment, self.steps[-1]["settings"], parents)
+        if code := self.challenger.detector.task.code:
+            step["inputs"][code_of(self.settings)] = hashlib.sha256(code).hexdigest()
         step["code"]["retraining"] = combined(digests(PACKAGE / "retraining"))
         self.challenger.simulated = step["simulated"]
         with finished_folder(place := self.registry.next_place()) as folder:

@@ -2,16 +2,15 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from nidsline.errors import UserError
-from nidsline.project.folder import PACKAGE, Project
+from nidsline.project.folder import IGNORE_FILES, SHIPPED, Project
 from nidsline.project.settings import SECTIONS
-from nidsline.project.versioning import dvc
+from nidsline.project.versioning import environment
 
-# A wheel carries these from the repository's root. An editable install reads them there.
-SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").exists() else PACKAGE.parents[1]
-FILES = ("dvc.yaml", ".dvcignore", ".gitignore")
+FILES = ("dvc.yaml", *IGNORE_FILES)
 HEADING = "# `dvc repro` runs what this file describes. `nids data add` and `nids train` add to it.\n"
 
 
@@ -23,15 +22,13 @@ def create(root: Path, empty: bool) -> Project:
     root.mkdir(parents=True, exist_ok=True)
     project = Project(root.resolve())
     subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
-    dvc(project, "init", "--quiet")
+    subprocess.run([sys.executable, "-m", "dvc", "init", "--quiet"], cwd=root, env=environment(), check=True)
     (root / ".dvc/config").write_text("[core]\n    analytics = false\n    check_update = false\n")
     for name in FILES:
         shutil.copyfile(SHIPPED / name, root / name)
     shutil.copytree(SHIPPED / "flows", root / "flows", ignore=shutil.ignore_patterns("__pycache__"))
     with (root / ".gitignore").open("a") as ignored:
-        ignored.write(
-            "\n# A link to the installed package, which any `nids` command restores.\n/pipeline/nidsline\n"
-        )
+        ignored.write("\n# A link to the installed package, which `dvc repro` makes.\n/pipeline/nidsline\n")
     sections = "".join(f"{section}: {{}}\n" for section in SECTIONS)
     project.write_params(
         HEADING + (sections if empty else Path(__file__).with_name("params.yaml").read_text())

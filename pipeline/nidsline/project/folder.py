@@ -1,20 +1,23 @@
-"""Where things are in a project, and its params.yaml."""
+"""Where things are in a project, and its params.yaml. Light to import, as every command looks for one."""
 
-import fcntl
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
-
-from ruamel.yaml import YAML, YAMLError
+from typing import TYPE_CHECKING, Any, Self
 
 from nidsline.errors import UserError
 from nidsline.files import finished
-from nidsline.project.settings import SECTIONS, Params, parse
+
+if TYPE_CHECKING:
+    from nidsline.project.settings import Params
 
 PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries a new project's files from the repository's root. An editable install reads them there.
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").exists() else PACKAGE.parents[1]
+IGNORE_FILES = (".dvcignore", ".gitignore")
 
 
 @dataclass(frozen=True)
@@ -22,15 +25,10 @@ class Project:
     root: Path
 
     @classmethod
-    def nearest(cls) -> Self | None:
-        here = Path.cwd()
-        roots = (
-            p for p in (here, *here.parents) if (p / "params.yaml").is_file() and (p / "dvc.yaml").is_file()
-        )
-        project = next(map(cls, roots), None)
-        if project:
-            project.restore()
-        return project
+    def nearest(cls, start: Path | None = None) -> Self | None:
+        """The project that holds `start`, or else the current folder."""
+        here = start or Path.cwd()
+        return next((cls(root) for root in (here, *here.parents) if _is_project(root)), None)
 
     @classmethod
     def find(cls) -> Self:
@@ -39,7 +37,11 @@ class Project:
         raise UserError("This is not a nidsline project. Change into one, or make one with `nids init DIR`.")
 
     def restore(self) -> None:
-        """Make what git does not carry: the link to the installed code, and folders that may be empty."""
+        """Bring dvc.yaml up to date, and make what git does not carry: a link, and empty folders."""
+        if _revision(self.root) < _revision(SHIPPED):
+            from nidsline.project.upgrade import upgrade
+
+            upgrade(self)
         link = self.root / "pipeline" / "nidsline"
         if link.resolve() != PACKAGE and (link.is_symlink() or not link.exists()):
             with finished(link) as partial:
@@ -90,39 +92,76 @@ class Project:
         return self.root / "reports/index.html"
 
     @property
+    def fingerprints(self) -> Path:
+        return self.root / "pipeline/fingerprints"
+
+    @property
+    def removed(self) -> Path:
+        """What commands have removed or replaced: a folder for each command, laid out as the project is."""
+        return self.root / ".removed"
+
+    @property
+    def scratch(self) -> Path:
+        """For this copy of the project alone. Neither git nor DVC versions it."""
+        return self.root / ".dvc/tmp/nids"
+
+    @property
     def params_file(self) -> Path:
         return self.root / "params.yaml"
 
-    def params(self) -> Params:
+    def params(self) -> "Params":
+        from nidsline.project.settings import parse
+
         return parse(load_yaml(self.params_file.read_text(encoding="utf-8")))
 
     @contextmanager
     def edit(self) -> Iterator[dict[str, Any]]:
         """Change params.yaml and keep its comments. Nothing is written unless the result is valid."""
-        yaml, out = YAML(), io.StringIO()
-        yaml.width = 110
-        yaml.representer.ignore_aliases = lambda data: True
-        with (self.root / "dvc.yaml").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            self.params()
-            document = yaml.load(self.params_file)
-            yield document
-            for section in SECTIONS:
-                if document[section]:
-                    document[section].fa.set_block_style()
-            yaml.dump(document, out)
-            parse(load_yaml(out.getvalue()))
-            self.write_params(out.getvalue())
+        from nidsline.project.settings import SECTIONS, parse
+
+        self.params()
+        document = load_yaml(self.params_file.read_text(encoding="utf-8"), comments=True)
+        yield document
+        for section in SECTIONS:
+            if document[section]:
+                document[section].fa.set_block_style()
+        parse(load_yaml(text := dump_yaml(document, aliases=False)))
+        self.write_params(text)
 
     def write_params(self, text: str) -> None:
         with finished(self.params_file) as partial:
             partial.write_text(text, encoding="utf-8")
 
 
-def load_yaml(text: str, name: str = "params.yaml") -> Any:
+def _is_project(root: Path) -> bool:
+    """Any DVC project has these two files."""
+    stages = root / "dvc.yaml"
+    return (root / "params.yaml").is_file() and stages.is_file() and b"nids stage" in stages.read_bytes()
+
+
+def _revision(root: Path) -> int:
+    found = re.search(rb"nidsline_revision: (\d+)", (root / "dvc.yaml").read_bytes())
+    return int(found[1]) if found else 1
+
+
+def load_yaml(text: str, name: str = "params.yaml", comments: bool = False) -> Any:
+    from ruamel.yaml import YAML, YAMLError
+
     try:
-        return YAML(typ="safe").load(text)
+        return YAML(typ="rt" if comments else "safe").load(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         raise UserError(f"{name}{place} is not valid YAML: {getattr(error, 'problem', error)}.") from None
+
+
+def dump_yaml(document: Any, aliases: bool = True) -> str:
+    from ruamel.yaml import YAML
+
+    yaml, out = YAML(), io.StringIO()
+    yaml.width = 110
+    yaml.indent(sequence=4, offset=2)
+    if not aliases:
+        yaml.representer.ignore_aliases = lambda data: True
+    yaml.dump(document, out)
+    return out.getvalue()

@@ -12,6 +12,7 @@ from nidsline.project import lineage, tracing
 from nidsline.project.folder import Project
 from nidsline.project.lineage import Step
 from nidsline.project.settings import suggestion
+from nidsline.project.snapshots import snapshot
 
 BATCH_ROWS = "batch-rows.parquet"  # in a retrained model's folder
 UNUSED = "not used: it has no label, or is not a record"
@@ -19,10 +20,12 @@ UNUSED = "not used: it has no label, or is not a record"
 
 def follow(project: Project, model: Path, steps: list[Step], file: str, line: int) -> list[dict[str, str]]:
     """What each step did with the line. `file` is its path, or its name in a dataset, merge or batch."""
-    if broken := [link for link in tracing.verify(project, model, steps) if link.state != "intact"]:
+    with snapshot(project, None) as now:
+        links = tracing.verify(now, model, steps)
+    if broken := [link for link in links if link.state not in ("intact", "removed")]:
         raise UserError(
-            f"{broken[0].path} is {broken[0].state}, so a line cannot be followed through it. "
-            "Restore it with `dvc pull` or `dvc checkout`."
+            f"{broken[0].path} is {broken[0].state}, so a line cannot be followed through it. Run "
+            "`dvc pull`, or check out the model's commit and run `dvc checkout`."
         )
     known = [(step, name, _names(steps, step, name)) for step in steps for name in _raw_files(step)]
     found = [(step, name, names) for step, name, names in known if file in names]

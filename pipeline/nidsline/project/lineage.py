@@ -16,7 +16,8 @@ from pydantic import BaseModel
 
 from nidsline.digests import combined, digests
 from nidsline.files import finished_folder, read_json, write_json
-from nidsline.project.folder import PACKAGE, Project, load_yaml
+from nidsline.project.fingerprints import code_digests
+from nidsline.project.folder import Project
 
 FILE = "lineage.json"
 RECORDS = (FILE, "run.json", "seal.sha256")  # they describe an output, and are not part of its hash
@@ -44,13 +45,6 @@ def content_digest(path: Path) -> str:
     return combined({name: digest for name, digest in digests(path).items() if name not in RECORDS})
 
 
-def code_digests(project: Project, stage: str) -> dict[str, str]:
-    """Of the nidsline code that dvc.yaml declares for the stage."""
-    stages = load_yaml((project.root / "dvc.yaml").read_text(), "dvc.yaml")["stages"]
-    paths = [dep.removeprefix("${src}/") for dep in stages[stage]["do"]["deps"] if dep.startswith("${src}/")]
-    return {path: combined(digests(PACKAGE / path)) for path in paths}
-
-
 def versions() -> dict[str, str]:
     """Of the libraries that this process has used."""
     found = {package: version(package) for module, package in LIBRARIES.items() if module in sys.modules}
@@ -70,7 +64,6 @@ class Output:
 
 
 def begin(
-    project: Project,
     stage: str,
     name: str,
     settings: BaseModel | Mapping[str, Any],
@@ -85,7 +78,7 @@ def begin(
         "settings": settings.model_dump() if isinstance(settings, BaseModel) else dict(settings),
         "simulated": any(step["simulated"] for step in earlier),
         "inputs": {path: digest for steps in parents for path, digest in steps[-1]["output"].items()},
-        "code": code_digests(project, stage),
+        "code": code_digests(stage),
     }
 
 
@@ -100,7 +93,7 @@ def output(
     finish: Callable[[Path], None] = lambda folder: None,
 ) -> Iterator[Output]:
     """Build the folder `path` from the outputs `parents`. It appears whole, with lineage, or not at all."""
-    earlier, step = begin(project, stage, name, settings, map(read, parents))
+    earlier, step = begin(stage, name, settings, map(read, parents))
     with finished_folder(path) as folder:
         made = Output(folder, step, earlier)
         yield made

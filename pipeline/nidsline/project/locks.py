@@ -21,7 +21,7 @@ def held(project: Project, name: str) -> Iterator[int]:
     """Wait for the lock. A child process that inherits the descriptor holds it too."""
     with _opened(project, name) as descriptor:
         if not _taken(descriptor):
-            say(f"Waiting for another run of {name} to end.")
+            say(f"Waiting for {name} to end.")
         while not _taken(descriptor):  # once Polars is loaded, Ctrl-C does not end a blocking `flock`
             time.sleep(0.1)
         yield descriptor
@@ -29,7 +29,7 @@ def held(project: Project, name: str) -> Iterator[int]:
 
 @contextmanager
 def _opened(project: Project, name: str) -> Iterator[int]:
-    folder = project.root / ".dvc/tmp/nids-locks"
+    folder = project.scratch / "locks"
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / name.replace("/", "_")).open("a") as file:
         yield file.fileno()

@@ -1,65 +1,122 @@
-"""Which model a name stands for."""
+"""Which model a name stands for. Scoring, serving, lineage and Python all ask here."""
 
-from collections.abc import Callable
-from contextlib import chdir
-from functools import lru_cache
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError
-from nidsline.project import lineage
-from nidsline.project.folder import Project
+from nidsline.files import finished
+from nidsline.project import history, lineage
+from nidsline.project.folder import Project, load_yaml
 from nidsline.project.registry import Registry
 
 if TYPE_CHECKING:
     from nidsline.model.trained import Model
 
 
-def model_folder(name: str) -> Path:
-    """`name` is a folder or, in a project, an experiment or a model's id, such as `boosted@1a2b3c4d`."""
-    project = Project.nearest()
-    if project and "/" not in name and name.strip("."):
-        registry = Registry(project, name.partition("@")[0])
-        if (
-            registry.pointer.exists()
-            or project.model(registry.experiment).is_dir()
-            or not Path(name).is_dir()
-        ):
-            return _with_id(registry, name) if "@" in name else registry.in_service()
-    if Path(name).is_dir():
-        return Path(name).resolve()
+def locate(name: str) -> tuple[Path, str | None]:
+    """The model's folder, and the commit that it comes from if it is no longer in the project.
+
+    `name` is a folder or, in a project, an experiment or a model's id, such as `boosted@1a2b3c4d`.
+    """
+    if project := _project_of(name):
+        if "@" in name:
+            return _with_id(project, name)
+        registry = Registry(project, name)
+        return (_trained(registry) if registry.current() is None else registry.in_service()), None
+    if (folder := Path(name).resolve()).is_dir():
+        return folder, None
+    if (project := Project.nearest(folder)) and folder == project.model(folder.name):
+        return _trained(Registry(project, folder.name)), None
     raise UserError(f"There is no model folder {name}. Give a folder, or an experiment's name in a project.")
 
 
-def _with_id(registry: Registry, id: str) -> Path:
-    kept = map(registry.models.place, registry.models.numbers())
-    for folder in (registry.project.model(registry.experiment), *kept):
-        if folder.is_dir() and lineage.read(folder)[-1]["model"] == id:
-            return folder
-    raise UserError(f"No model here is {id}. Run `dvc pull`, or check out the commit that made it.")
+def _project_of(name: str) -> Project | None:
+    """If the name is an experiment's or an id, rather than a folder's."""
+    project, experiment = Project.nearest(), name.partition("@")[0]
+    if project is None or "/" in name or not name.strip("."):
+        return None
+    try:
+        known = experiment in load_yaml(project.params_file.read_text(encoding="utf-8"))["experiments"]
+    except (UserError, LookupError, TypeError):  # a mistake in params.yaml must not stop scoring
+        known = project.model(experiment).is_dir() or Registry(project, experiment).pointer.exists()
+    if not known and Path(name).is_dir():
+        return None
+    if not known and "@" not in name:
+        project.params().experiment(name)
+    return project
 
 
-def load_model(name: str) -> "Model":
+def _trained(registry: Registry) -> Path:
+    """DVC deletes a model before it trains the next. Until there is one, the last comes from its cache."""
+    folder = registry.project.model(registry.experiment)
+    return folder if folder.is_dir() else history.last_trained(registry) or registry.trained()
+
+
+def _with_id(project: Project, id: str) -> tuple[Path, str | None]:
+    name = id.partition("@")[0]
+    for root in (project.root, *sorted(project.removed.glob("*"))):
+        registry = Registry(Project(root), name)
+        for folder in (registry.project.model(name), *map(registry.models.place, registry.models.numbers())):
+            with suppress(FileNotFoundError):
+                if lineage.read(folder)[-1]["model"] == id:
+                    return folder, None
+    return history.find_model(project, id)
+
+
+def load_folder(project: Project | None, folder: Path, trust_code: bool = False) -> "Model":
+    """A user's network runs only if the project has or has run the same code, or on the user's word."""
     from nidsline.model import storage
 
-    folder, project = model_folder(name), Project.nearest()
-    with chdir(project.root if project else "."):  # where a user's network is looked for
-        return storage.load(folder)
+    if project and project.root.is_relative_to(folder):  # the folder poses as a project
+        project = None
+
+    def trusted(source: Path, sha256: str) -> Iterator[Path]:
+        yield from (project.root / source, project.scratch / "networks" / sha256) if project else ()
+        yield from (folder / storage.CODE, source) if trust_code else ()
+
+    model = storage.load(folder, trusted)
+    if project and (code := model.detector.task.code):
+        copy = project.scratch / "networks" / hashlib.sha256(code).hexdigest()
+        if not copy.exists():
+            with suppress(OSError), finished(copy) as partial:  # a project may be read-only
+                partial.write_bytes(code)
+    return model
 
 
-def follow(name: str) -> Callable[[], "Model"]:
-    """Gives the model that the name stands for by then, so that a promotion or a rollback takes effect."""
-    loaded, lock = lru_cache(1)(load_model), Lock()
+def follow(name: str, trust_code: bool = False) -> Callable[[], "Model"]:
+    """Gives the model that an experiment's name stands for by then. An id or a folder is read just once."""
+    loaded: dict[Any, Model] = {}
+    project, fixed, lock = Project.nearest(), "@" in name or not _project_of(name), Lock()
 
-    def in_service() -> "Model":
+    def current() -> "Model":
         with lock:
-            return loaded(str(model_folder(name)) if _is_registered(name) else name)
+            while not (loaded and fixed) and (version := _version(name)) not in loaded:
+                try:
+                    model = load_folder(project, version[0], trust_code)
+                except (UserError, OSError):
+                    if _version(name) == version:
+                        raise
+                else:
+                    if _version(name) == version:  # it was not replaced while it was read
+                        loaded.clear()
+                        loaded[version] = model
+                        break
+            return next(iter(loaded.values()))
 
-    in_service()
-    return in_service
+    current()
+    return current
 
 
-def _is_registered(name: str) -> bool:
-    project = Project.nearest()
-    return project is not None and "/" not in name and Registry(project, name).pointer.exists()
+def _version(name: str) -> tuple[Path, frozenset[Any]]:
+    folder, files = locate(name)[0], set()
+    with suppress(OSError):
+        files = {
+            (path.name, facts.st_ino, facts.st_mtime_ns)
+            for path in folder.iterdir()
+            for facts in [path.stat()]
+        }
+    return folder, frozenset(files)

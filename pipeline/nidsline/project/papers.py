@@ -14,7 +14,9 @@ from nidsline.papers.paper import Paper, Placement, Run, Settings
 from nidsline.project import experiments
 from nidsline.project.experiments import Document, Plan
 from nidsline.project.folder import Project
+from nidsline.project.removal import discard_results
 from nidsline.project.settings import Params, Simulated, lookup
+from nidsline.project.transactions import transaction
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting.settings import Splitting
 from nidsline.terminal import say
@@ -42,7 +44,7 @@ def add(
             f"Add the table, then vary one experiment with `nids train NAME --set {fixed[0]}=VALUE`."
         )
     stages = []
-    with project.edit() as document:
+    with transaction(project) as change, change.edit() as document:
         params = project.params()
         names = {}
         if dataset is not None:
@@ -59,6 +61,7 @@ def add(
             if name is None:
                 marks = [run.variant, "paper" * (recipe == "paper"), changes.get("protocol")]
                 name = _free("-".join(filter(None, [paper, plan.dataset, *marks])), plans)
+                discard_results(change, name)
                 experiments.write(document, name, plan)
                 plans[name] = plan
             stages.append(f"repeat@{_repeat(document, name, run.folds)}" if run.folds else f"evaluate@{name}")

@@ -5,7 +5,7 @@ A decision is written before the pointer moves, so the next run completes one th
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,11 @@ from nidsline.files import finished, read_json, write_json
 from nidsline.project import lineage, locks
 from nidsline.project.folder import Project
 from nidsline.project.shelf import Shelf
-from nidsline.project.versioning import track
+from nidsline.project.transactions import transaction
+from nidsline.project.versioning import is_cached, repository, track
+
+REVIEW = "held-for-review.csv"  # in a batch's folder
+HELD_ROWS = "held for review"
 
 Decision = dict[str, Any]
 
@@ -42,6 +46,10 @@ class Registry:
     def log(self) -> Path:
         return self.project.root / "reports/retraining" / self.experiment
 
+    @property
+    def lock(self) -> str:
+        return f"a retraining of {self.experiment}"
+
     def current(self) -> int | None:
         if not self.pointer.exists():
             return None
@@ -64,10 +72,12 @@ class Registry:
         return [read_json(path) for path in sorted(self.log.glob("[0-9]*.json"), key=lambda p: int(p.stem))]
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
-        """The methods below run only within this."""
-        self.in_service()
-        with locks.held(self.project, f"retrain@{self.experiment}"):
+    def changing(self, reads_pipeline: bool = True) -> Iterator[None]:
+        """The methods below run only within this. A rollback need not wait for the pipeline."""
+        project = transaction(self.project) if reads_pipeline else nullcontext()
+        with project, locks.held(self.project, self.lock):
+            self.project.params().experiment(self.experiment)
+            self.in_service()
             self._settle()
             yield
             self._settle()
@@ -126,4 +136,20 @@ class Registry:
             if "version" in last and self.current() == last["previous"]:
                 self._point_to(last["version"])
         if paths := self.batches.unversioned() + self.models.unversioned():
+            self._drop_other_commits(paths)
+        if paths := list(filter(Path.exists, paths)):
             track(self.project, paths)
+
+    def _drop_other_commits(self, paths: list[Path]) -> None:
+        """`git checkout` leaves a later commit's folders behind. DVC's cache has them."""
+        made = self.decisions()
+        ours = {self.batches.place(number) for each in made for number in each.get("batches", ())}
+        ours |= {
+            self.models.place(each[key]) for each in made for key in ("version", "previous") if key in each
+        }
+        ours |= {self.models.place(self.current() or 0)} if self.pointer.exists() else set()
+        if strays := [path for path in paths if path not in ours and not path.with_suffix(".dvc").exists()]:
+            with repository(self.project) as repo:
+                for path in strays:
+                    if is_cached(repo, path):
+                        shutil.rmtree(path)

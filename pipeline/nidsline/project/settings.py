@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -30,25 +30,60 @@ class Simulated(Entry):
     like: str | None = None  # the public dataset to imitate, if that is not the entry's name
 
 
+class Addition(Entry):
+    """One `nids data add`. If a file is in several, the later ones add to what is said of it."""
+
+    files: list[str] = Field(min_length=1)  # under the dataset's `source`
+    format: str | None = None
+    label: str | None = None  # the label column
+    benign: list[str] = []
+    label_all: str | None = None  # the label of unlabelled rows
+    label_table: str | None = None  # a file under `source` that labels rows by address and time
+
+    def over(self, hints: Hints, source: Path) -> Hints:
+        tables = [source / self.label_table] if self.label_table else []
+        return replace(
+            hints,
+            format=self.format or hints.format,
+            label=self.label or hints.label,
+            benign=list(dict.fromkeys([*hints.benign, *self.benign])),
+            label_all=self.label_all or hints.label_all,
+            label_tables=list(dict.fromkeys([*tables, *hints.label_tables])),
+        )
+
+
 class Dataset(Entry):
     source: str
     origin: str | None = None  # the public dataset that the files come from
     test: list[str] = []  # files or folders under `source`
+    ignore: list[str] = []  # columns that are not features
+    keep: list[str] = []  # columns that are features, though they look like identifiers or labels
+    time: str | None = None  # the time column of a table of your own
+    simulated: bool = False
+    additions: list[Addition] = []
+    # These hold for every file under `source`.
     format: str | None = None
     label: str | None = None
     benign: list[str] = []
-    ignore: list[str] = []  # columns that are not features
-    keep: list[str] = []  # columns that are features, though they look like identifiers or labels
-    time: str | None = None  # the clock column of a table of your own
-    label_all: dict[str, str] = {}  # by file: the label of its unlabelled rows
-    label_table: bool = False  # whether `source` holds a table that labels rows by address and time
-    simulated: bool = False
+    label_all: dict[str, str] = {}  # by file or folder
+    label_table: bool = False  # whether `source` has a label-table.csv
 
     def hints(self, root: Path) -> Hints:
-        table = root / self.source / LABEL_TABLE if self.label_table else None
-        return Hints(
-            self.format, self.label, self.benign, self.ignore, self.keep, self.time, self.label_all, table
-        )
+        source = root / self.source
+        tables = [source / LABEL_TABLE] if self.label_table else []
+        common = Hints(self.format, self.label, self.benign, self.ignore, self.keep, self.time, None, tables)
+        by_file = {name: replace(common, label_all=label) for name, label in self.label_all.items()}
+        for addition in self.additions:
+            by_file |= {name: addition.over(by_file.get(name, common), source) for name in addition.files}
+        return replace(common, by_file=by_file)
+
+    def latest_hints(self, root: Path) -> Hints:
+        """For a file that is not in the dataset: its latest options, and all its label tables."""
+        hints = self.hints(root)
+        latest = hints.of(self.additions[-1].files[-1]) if self.additions else hints
+        tables = [root / self.source / each.label_table for each in self.additions[::-1] if each.label_table]
+        tables += hints.label_tables
+        return replace(latest, label_all=None, label_tables=list(dict.fromkeys(tables)), by_file={})
 
 
 class Merge(Entry):
@@ -138,11 +173,11 @@ def typed(kind: type[Typed], entry: Any, where: str) -> Typed:
         return kind.model_validate(entry)
     except ValidationError as errors:
         error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        setting = ".".join([where, *map(str, error["loc"][:1])])
+        place = error["loc"] if error["loc"][:1] == ("additions",) else error["loc"][:1]
+        setting = ".".join([where, *map(str, place)])
         if error["type"] == "extra_forbidden":
-            raise UserError(
-                f"{setting} is not a setting. {suggestion(str(error['loc'][0]), kind.model_fields)}"
-            ) from None
+            known = Addition.model_fields if place[1:] else kind.model_fields
+            raise UserError(f"{setting} is not a setting. {suggestion(str(place[-1]), known)}") from None
         given = f", not {error['input']!r}" if error["loc"] and error["type"] != "missing" else ""
         raise UserError(f"{setting}: {error['msg'].removeprefix('Value error, ')}{given}.") from None
 

@@ -1,36 +1,24 @@
 """A project's results as they are now, or as they were at a commit."""
 
+import hashlib
 import io
 import json
-import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import polars as pl
+from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError
-from nidsline.evaluation import metrics
+from nidsline.files import finished
 from nidsline.project.folder import Project, load_yaml
-from nidsline.project.lineage import Step
-from nidsline.project.versioning import repository
+from nidsline.project.git import git
+from nidsline.project.lineage import FILE, Step
+from nidsline.project.versioning import repository, stale_stages
 
-
-def commit_of(project: Project, revision: str) -> str | None:
-    found = _git(project, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    return found.decode().strip() if found else None
-
-
-def branches(project: Project) -> list[str]:
-    return (_git(project, "branch", "--format=%(refname:short)") or b"").decode().split()
-
-
-def _git(project: Project, *arguments: str) -> bytes | None:
-    done = subprocess.run(["git", *arguments], cwd=project.root, capture_output=True)
-    return None if done.returncode else done.stdout
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass
@@ -55,12 +43,80 @@ class Snapshot:
         content = self._cached(self.project.details(experiment))
         return json.loads(content)["lineage"] if content else None
 
-    def predictions(self, experiment: str) -> pl.DataFrame | None:
+    def lineage_of(self, folder: Path) -> list[Step] | None:
+        return json.loads(self._versioned(folder / FILE) or "null")
+
+    def hash_of(self, output: Path) -> str | None:
+        """By which DVC knows an output, or the raw data that a .dvc file names."""
+        name = output.relative_to(self.project.root).as_posix()
+        outputs = [
+            out for stage in self._stages.values() for out in stage.get("outs", ()) if out["path"] == name
+        ]
+        return next((out.get("md5") for out in outputs or self._yaml(f"{name}.dvc").get("outs", ())), None)
+
+    def copy(self, path: Path, target: Path) -> bool:
+        """Write out a file or folder, and say whether all of it was to be had."""
+        from dvc.exceptions import DvcException
+
+        try:
+            with finished(target) as partial:
+                self._files.get(f"/{path.relative_to(self.project.root)}", str(partial), recursive=True)
+        except (FileNotFoundError, DvcException):
+            return False
+        return True
+
+    def stale(self) -> set[str]:
+        """The experiments whose scores are not of the settings and data that stand beside them."""
+        names = self.params.get("experiments", {})
+        if self.commit is None:
+            stages = stale_stages(self.project, allow_missing=True)  # as in a clone that has not pulled
+            return {name for name in names if f"evaluate@{name}" in stages}
+        return {name for name in names if self._was_stale(f"evaluate@{name}")}
+
+    def _was_stale(self, name: str) -> bool:
+        """At a commit, dvc.lock alone can tell."""
+        if (stage := self._stages.get(name)) is None:
+            return True
+        for key, value in stage.get("params", {}).get("params.yaml", {}).items():
+            section, _, entry = key.partition(".")
+            if self.params.get(section, {}).get(entry) != value:
+                return True
+        return any(self._was_outdated(dep["path"], dep.get("md5")) for dep in stage.get("deps", ()))
+
+    def _was_outdated(self, path: str, md5: str | None) -> bool:
+        if path.startswith(("pipeline/", "/", "../")):
+            return False
+        made = next((each for each in map(str, (path, *Path(path).parents)) if each in self._makers), None)
+        if made:
+            differs = made == path and self.hash_of(self.project.root / path) != md5
+            return differs or self._was_stale(self._makers[made])
+        if path.endswith(".py"):  # a user's network
+            return hashlib.md5(self._in_git(self.project.root / path) or b"").hexdigest() != md5
+        return self.hash_of(self.project.root / path) not in (None, md5)
+
+    @cached_property
+    def _stages(self) -> dict[str, Any]:
+        return self._yaml("dvc.lock").get("stages", {})
+
+    @cached_property
+    def _makers(self) -> dict[str, str]:
+        """The stage that writes each output. dvc.lock also remembers stages that are gone."""
+        named = {key for section in self.params.values() if isinstance(section, dict) for key in section}
+        stages = {name: stage for name, stage in self._stages.items() if name.partition("@")[2] in named}
+        return {out["path"]: name for name, stage in stages.items() for out in stage.get("outs", ())}
+
+    def predictions(self, experiment: str) -> "pl.DataFrame | None":
+        import polars as pl
+
         content = self._cached(self.project.predictions(experiment))
         return pl.read_parquet(io.BytesIO(content)) if content else None
 
-    def seeds(self, experiment: str) -> pl.DataFrame | None:
+    def seeds(self, experiment: str) -> "pl.DataFrame | None":
         """Scores by seed, from the largest repeat that ran on the experiment's settings and data."""
+        import polars as pl
+
+        from nidsline.evaluation import metrics
+
         repeats = self.params.get("repeats", {})
         names = [
             name
@@ -83,7 +139,7 @@ class Snapshot:
         return {
             name: {dep["path"]: dep.get("md5") for dep in stage.get("deps", ())}
             | stage.get("params", {}).get("params.yaml", {})
-            for name, stage in self._yaml("dvc.lock").get("stages", {}).items()
+            for name, stage in self._stages.items()
         }
 
     def _yaml(self, name: str) -> dict[str, Any]:
@@ -99,14 +155,15 @@ class Snapshot:
     def _in_git(self, path: Path) -> bytes | None:
         if self.commit is None:
             return path.read_bytes() if path.exists() else None
-        return _git(self.project, "show", f"{self.commit}:./{path.relative_to(self.project.root)}")
+        return git(self.project, "show", f"{self.commit}:./{path.relative_to(self.project.root)}")
 
     def _cached(self, path: Path) -> bytes | None:
+        return self._versioned(path) if self.commit else self._in_git(path)
+
+    def _versioned(self, path: Path) -> bytes | None:
         """A file that DVC versions. It is looked for in the cache, then in the remote."""
         from dvc.exceptions import DvcException
 
-        if self.commit is None:
-            return self._in_git(path)
         try:
             return self._files.read_bytes(f"/{path.relative_to(self.project.root)}")
         except (OSError, DvcException):

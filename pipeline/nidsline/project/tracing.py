@@ -1,18 +1,21 @@
 """Reading lineage backwards, to the raw files, and checking that they are still what it says."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from nidsline.digests import combined, digests, file_digest
 from nidsline.errors import UserError
-from nidsline.files import read_json
 from nidsline.project import lineage
-from nidsline.project.folder import PACKAGE, Project
+from nidsline.project.folder import PACKAGE
 from nidsline.project.lineage import Step
+from nidsline.project.snapshots import Snapshot
 
-State = Literal["intact", "changed", "missing", "unchecked"]
+# "removed" is intact in `.removed`. "rebuilt" is the intact output of a later run of the same stage.
+State = Literal["intact", "removed", "rebuilt", "changed", "missing", "unchecked"]
 
 
 @dataclass(frozen=True)
@@ -26,37 +29,58 @@ def title(step: Step) -> str:
     return f"{step['stage']}@{step['name']}"
 
 
-def chain(project: Project | None, model: Path) -> list[Step]:
+def chain(snapshot: Snapshot | None, model: Path) -> list[Step]:
     """The steps that made a model, and then its evaluation if the project has that."""
     try:
         steps = lineage.read(model)
         name, made = steps[-1]["name"], steps[-1]["output"]
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         raise UserError(f"{model} has no readable {lineage.FILE}. Copy the whole folder again.") from None
-    if project and project.details(name).exists():
-        evaluation = read_json(project.details(name))["lineage"][-1]
-        if made.items() <= evaluation["inputs"].items():
-            steps.append(evaluation)
-    return steps
+    evaluated = snapshot.lineage(name) if snapshot else None
+    return [*steps, evaluated[-1]] if evaluated and made.items() <= evaluated[-1]["inputs"].items() else steps
 
 
-def verify(project: Project | None, model: Path, steps: list[Step]) -> list[Link]:
+def verify(snapshot: Snapshot | None, model: Path, steps: list[Step]) -> list[Link]:
     """Rehash every file and folder of the chain. Away from its project, a model can only check itself."""
     own = lineage.latest(steps, "train", "retrain")["output"]
-    outputs = {path for step in steps for path in step["output"]}
     claims: dict[str, list[tuple[str, str]]] = {}
     for step in steps:
         for path, digest in (step["inputs"] | step["output"]).items():
             claims.setdefault(path, []).append((title(step), digest))
-    links = []
+    outputs, links = {path for step in steps for path in step["output"]}, []
     for path, claimed in claims.items():
-        place = model if path in own else project.root / path if project else None
-        state: State = "unchecked" if place is None else "missing"
-        if place and place.exists():
-            found = lineage.content_digest(place) if path in outputs or place.is_dir() else file_digest(place)
-            state = "intact" if all(found == digest for _, digest in claimed) else "changed"
+        digests, is_output = {digest for _, digest in claimed}, path in outputs
+        state: State = "unchecked"
+        if path in own:
+            state = _state(model, digests, is_output)
+        elif snapshot:
+            state = _state_in_project(snapshot, path, digests, is_output)
         links.append(Link(path, state, claimed[0][0]))
     return links
+
+
+def _state(place: Path, digests: set[str], is_output: bool) -> State:
+    if not place.exists():
+        return "missing"
+    found = lineage.content_digest(place) if is_output or place.is_dir() else file_digest(place)
+    return "intact" if digests == {found} else "changed"
+
+
+def _state_in_project(snapshot: Snapshot, path: str, digests: set[str], is_output: bool) -> State:
+    project = snapshot.project
+    if (state := _state(place := project.root / path, digests, is_output)) == "intact":
+        return state
+    if snapshot.commit and not path.startswith("../"):
+        with TemporaryDirectory(dir=project.scratch) as folder:
+            snapshot.copy(place, copy := Path(folder, place.name))
+            return _state(copy, digests, is_output)
+    if any(_state(root / path, digests, is_output) == "intact" for root in project.removed.glob("*")):
+        return "removed"
+    if not path.startswith("data/batches/") and (place / lineage.FILE).is_file():
+        with suppress(ValueError, LookupError, TypeError):
+            if lineage.content_digest(place) == lineage.read(place)[-1]["output"][path]:
+                return "rebuilt"
+    return state
 
 
 def changed_code(steps: list[Step]) -> Iterator[str]:

@@ -2,55 +2,25 @@
 
 import logging
 import os
-import re
-import subprocess
-import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from contextlib import chdir, contextmanager, suppress
-from itertools import filterfalse
+from contextlib import chdir, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError, lack_of_room
 from nidsline.files import read_json
+from nidsline.project import fingerprints
 from nidsline.project.folder import Project
 
 if TYPE_CHECKING:
     from dvc.repo import Repo
-
-PATIENCE = 10  # seconds
-CHATTER = re.compile(
-    r"$|> |(Stage )?'.*' didn't change|(Updating|Generating) lock file|To (track|enable) "
-    r"|\t(git add|dvc config)|Use `dvc push`"
-)
 
 
 def environment() -> dict[str, str]:
     """For processes that run stages: they must find this `nids`, and must not phone home."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     return os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1", "DO_NOT_TRACK": "1"}
-
-
-def dvc(project: Project, *arguments: str) -> None:
-    """Run DVC. What it prints is progress, so it goes to standard error, without the bookkeeping."""
-    command = [sys.executable, "-m", "dvc", *arguments]
-    _mend(project)
-    variables = environment() | {"PYTHONUNBUFFERED": "1"}
-    with subprocess.Popen(
-        command, cwd=project.root, env=variables, stdout=subprocess.PIPE, errors="replace"
-    ) as process:
-        try:
-            sys.stderr.writelines(filterfalse(CHATTER.match, process.stdout or ()))
-            process.wait()
-        except KeyboardInterrupt:  # it has had the Ctrl-C too, and may be rewriting dvc.lock
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(PATIENCE)
-            process.kill()
-            raise
-    if process.returncode:
-        _blame_lock_file(project)
-        raise UserError(f"`dvc {arguments[0]}` stopped, for the reason above.")
 
 
 def _mend(project: Project) -> None:
@@ -102,14 +72,62 @@ def _blame_lock_file(project: Project) -> None:
         ) from None
 
 
-def stale_stages(project: Project) -> set[str]:
-    """The stages, such as `train@boosted`, that have changed or that follow one that has."""
+def stale_stages(project: Project, allow_missing: bool = False) -> set[str]:
+    """The stages, such as `train@boosted`, that have changed, are running, or follow one such."""
     import networkx
 
-    with chdir(project.root), repository(project) as repo:  # DVC names stages from the current folder
-        changed, graph = repo.status(), repo.index.graph  # edges point upstream
-        stages = [stage for stage in graph if stage.addressing in changed]
+    fingerprints.write(project)  # which is all that their stage would do
+    with chdir(project.root), repository(project) as repo, repo.lock:  # DVC names stages from here
+        graph = repo.index.graph  # edges point upstream
+        stages = [stage for stage in graph if stage.addressing != fingerprints.STAGE]
+        stages = [stage for stage in stages if _is_stale(stage, allow_missing, list(graph[stage]))]
         return {each.addressing for stage in stages for each in (stage, *networkx.ancestors(graph, stage))}
+
+
+def _is_stale(stage: Any, allow_missing: bool, upstream: list[Any]) -> bool:
+    from dvc.lock import LockError
+
+    try:
+        return stage.changed(allow_missing, upstream)
+    except LockError:
+        return True
+
+
+def is_cached(repo: "Repo", folder: Path) -> bool:
+    """Whether the folder, just as it is, has been versioned before."""
+    return repo.cache.local.exists(_hashed(repo, folder).oid)
+
+
+def check_out(repo: "Repo", folder: Path) -> bool:
+    """Give a folder the files that its .dvc file names, if it has those of another commit, or none.
+
+    `git checkout` leaves them behind, and DVC would take them for an edit. Returns whether it changed.
+    """
+    name = folder.relative_to(repo.root_dir)
+    if not (record := Path(f"{folder}.dvc")).exists():
+        return False
+    [output] = repo.stage.load_one(str(record)).outs
+    if not output.workspace_status():
+        return False
+    if folder.exists() and not is_cached(repo, folder):
+        recorded = {file.value for _, _, file in output.get_obj() or ()}
+        others = {file.value for _, _, file in _hashed(repo, folder)} - recorded
+        if any(map(repo.cache.local.exists, others)):
+            raise UserError(
+                f"{name} has both files of another commit and changes that are not versioned. Save the "
+                f"changes elsewhere, then run `dvc checkout --force {name}.dvc`."
+            )
+        return False  # the user's own edit, which DVC records
+    if output.changed_cache():
+        raise UserError(f"The files that {name}.dvc names are not here. Fetch them with `dvc pull`.")
+    output.checkout(force=True)
+    return True
+
+
+def _hashed(repo: "Repo", folder: Path) -> Any:
+    from dvc_data.hashfile.build import build
+
+    return build(repo.cache.local, str(folder), repo.fs, "md5", dry_run=True, ignore=repo.dvcignore)[2]
 
 
 def record(project: Project, stage: str) -> None:

@@ -1,8 +1,8 @@
 """What the user says about some files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,6 +17,12 @@ class Hints:
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
     time: str | None = None
-    label_all: Mapping[str, str] = field(default_factory=dict)  # by file: the label of its unlabelled rows
-    label_table: Path | None = None  # labels rows by address and time
+    label_all: str | None = None  # the label of unlabelled rows
+    label_tables: Sequence[Path] = ()  # they label rows by address and time, and the first that matches wins
     expected: "Format | None" = None  # the format of a model, or of the files before this one
+    by_file: Mapping[str, "Hints"] = field(default_factory=dict)  # for files or folders with their own
+
+    def of(self, name: str) -> "Hints":
+        paths = map(str, (name, *PurePosixPath(name).parents))
+        own = next((self.by_file[path] for path in paths if path in self.by_file), self)
+        return replace(own, expected=self.expected, by_file={})

@@ -18,7 +18,7 @@ from nidsline.reading.hints import Hints
 from nidsline.reading.labels import Labeller
 from nidsline.reading.layout import Layout, Unrecognised
 from nidsline.reading.recognise import MAX_LINES_ABOVE_HEADER, recognise
-from nidsline.reading.sources import Source, damage_named, within
+from nidsline.reading.sources import Source, damage_named
 
 
 class Table:
@@ -43,10 +43,8 @@ class Table:
         self.format = layout.format.ignoring(hints.ignore)
         self.layout: Layout = replace(layout, format=self.format)
         self.labeller = Labeller(self.format, hints.benign)
-        self._rules = rules.read(hints.label_table) if hints.label_table else []
-        self._whole = next(
-            (label for path, label in hints.label_all.items() if within(self.name, path)), None
-        )
+        self._rules = [rule for path in hints.label_tables for rule in rules.read(path)]
+        self._whole = hints.label_all
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         frames = (self._finish(frame) for frame in self._frames if len(frame))
@@ -168,7 +166,7 @@ def tables(sources: Iterable[Source], hints: Hints, passed_over: list[str]) -> I
     """Open each source in turn. Notes found beside the data are added to `passed_over`."""
     for source in sources:
         try:
-            with open_table(source, hints) as table:
+            with open_table(source, hints.of(source.name)) as table:
                 hints = replace(hints, expected=hints.expected or table.format)
                 yield table
         except Unrecognised:

@@ -1,6 +1,6 @@
 """Whether a challenger replaces the current model, from their answers on rows that neither learned from."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import polars as pl
@@ -8,19 +8,30 @@ import polars as pl
 from nidsline.evaluation import differences, results
 from nidsline.formats import BENIGN
 from nidsline.retraining.policy import Policy
+from nidsline.retraining.review import SUSPECT
 from nidsline.terminal import percent
 
 CONTESTED = {"macro_f1": "macro-F1", "accuracy": "accuracy"}
 LEAST_MCC = 0.2
 FEWEST_OF_A_CLASS = 10
+MOST_SILENCED = 0.1  # of the alerts that are held for review as possible attacks
 
 Pair = tuple[pl.DataFrame, pl.DataFrame]  # the predictions of the current model and of the challenger
 
 
-def judge(new: Pair, frozen: Pair, taught: Collection[str], policy: Policy) -> dict[str, Any]:
-    """The `outcome`, its `reasons` and the figures. `taught` is the attacks in the new training rows."""
+def judge(
+    new: Pair, frozen: Pair, taught: Collection[str], policy: Policy, in_review: Pair | None = None
+) -> dict[str, Any]:
+    """The `outcome`, its `reasons` and the figures. `taught` is the attacks in the new training rows.
+
+    `in_review` is of the rows that are held for review, with the reason and whether each is `held` out.
+    """
     bounds = differences.paired(_beside(new))
-    moves = {name: differences.direction(name, bounds[name] or [0, 0]) for name in CONTESTED}
+    moves = _moves(bounds)
+    if in_review:  # without them, only the current model is spared some of its false alarms
+        rows = pl.concat([_beside(new), _beside(in_review).filter(in_review[0]["held"])])
+        lenient = _moves(differences.paired(rows))
+        moves = {name: 0 if move < 0 <= lenient[name] else move for name, move in moves.items()}
     figures = {
         "new": _figures(new) | {"intervals": {n: bounds[n] for n in CONTESTED}},
         "frozen": _figures(frozen),
@@ -31,9 +42,8 @@ def judge(new: Pair, frozen: Pair, taught: Collection[str], policy: Policy) -> d
     }
     harms = [f"on the new rows, {said[name]}" for name, move in moves.items() if move < 0]
     losses = _losses(_beside(frozen), policy)
-    harms += _unlearnable(new[1], taught) + [
-        loss for loss, rows in losses.items() if rows > policy.spare_rows
-    ]
+    harms += _unlearnable(new[1], taught) + (_silenced(in_review, policy) if in_review else [])
+    harms += [loss for loss, rows in losses.items() if rows > policy.spare_rows]
     if harms:
         outcome, reasons = "quarantined", harms
     elif gains := [f"on the new rows, {said[name]}" for name, move in moves.items() if move > 0]:
@@ -42,6 +52,10 @@ def judge(new: Pair, frozen: Pair, taught: Collection[str], policy: Policy) -> d
         outcome, reasons = "kept", [f"on the new rows, {said['macro_f1']}, which is within noise"]
     spared = [loss for loss in losses if loss not in harms]
     return {"outcome": outcome, "reasons": reasons, "spared": spared, "scores": figures}
+
+
+def _moves(bounds: Mapping[str, Any]) -> dict[str, int]:
+    return {name: differences.direction(name, bounds[name] or [0, 0]) for name in CONTESTED}
 
 
 def _beside(pair: Pair) -> pl.DataFrame:
@@ -60,6 +74,13 @@ def _unlearnable(predictions: pl.DataFrame, taught: Collection[str]) -> list[str
     mcc = results.scores(rows)["mcc"]
     reason = f"the labels look random: trained on them, the challenger has an MCC of {mcc:.2f}"
     return [reason] if mcc < LEAST_MCC else []
+
+
+def _silenced(in_review: Pair, policy: Policy) -> list[str]:
+    """An attack's quieter flows raise no alert, are learned as benign, and can take the others with them."""
+    before, after = (len(rows.filter(pl.col("label") != BENIGN, review=SUSPECT)) for rows in in_review)
+    reason = f"of the possible attacks under review, {after:,} would raise an alert, where {before:,} do now"
+    return [reason] if before - after > max(MOST_SILENCED * before, policy.spare_rows) else []
 
 
 def _losses(rows: pl.DataFrame, policy: Policy) -> dict[str, int]:

@@ -13,6 +13,8 @@ class Policy:
     false_alarm_margin: float = 0.005  # the false-alarm rate that may be gained there
     spare_rows: int = 4  # that any class may lose: a sign test cannot tell fewer than five from chance
     label_all: str | None = None  # for the new rows that have no label
+    label_table: str | None = None  # a file of rules for the new rows, which come before the dataset's
+    reviewed: bool = False  # whether `label_all` holds for the rows that raise alerts too
 
     def __post_init__(self) -> None:
         if not 0 < self.holdout < 1:

@@ -13,6 +13,7 @@ from nidsline.splitting.features import twin_hashes
 from nidsline.splitting.settings import Splitting
 
 JUDGED = "judged"
+HELD_FOR_REVIEW = "set aside: held for review"
 TIME = "in time"
 
 
@@ -57,13 +58,15 @@ def deal(
 
     The last `holdout` of the new rows judge, unless they have a twin that a model learns from. No twin of a
     frozen test row is learned from. A forecaster's rows are told apart by their place, so it has no twins.
+    A row under `review` neither trains nor judges.
     """
     timed = TIME in new and not new[TIME].has_nulls()
     last = protocols.temporal(new[TIME].to_numpy() if timed else np.arange(len(new)), holdout, 0)
-    rows = pl.concat([accepted, new], how="diagonal")
+    rows = pl.concat([accepted, new, pl.DataFrame(schema={"review": pl.String})], how="diagonal")
     held = np.r_[np.zeros(len(accepted), bool), last == protocols.TEST]
     wanted = subsets.selected(shape.splitting, shape.format, {*shape.labels, *rows["label"].unique()})
     unwanted = ~rows["label"].is_in(wanted).to_numpy()
+    in_review = rows["review"].is_not_null().to_numpy()
     tested = learned = np.zeros(len(rows), bool)
     if shape.sequential:
         part = protocols.temporal(held, 0, 0)
@@ -73,17 +76,20 @@ def deal(
             twin_hashes(f[list(shape.features)]).to_numpy() for f in (rows, *split)
         )
         tested = ~held & np.isin(own, test)
-        learned = held & np.isin(own, np.r_[train, validation, own[~held & ~tested & ~unwanted]])
+        learned = held & np.isin(own, np.r_[train, validation, own[~held & ~tested & ~unwanted & ~in_review]])
         classes, settings = rows["label"].rank("dense").to_numpy(), shape.splitting
         part = protocols.stratified(
-            classes, own, held | tested, settings.validation_size, settings.split_seed
+            classes, own, held | tested | in_review, settings.validation_size, settings.split_seed
         )
+    # A file that has lost its alerts to review would set too low a threshold.
+    whole = rows.select(pl.col("review").is_null().all().over("file")).to_series().to_numpy()
     parts = {
+        HELD_FOR_REVIEW: in_review,
         "set aside: class not selected": unwanted,
         "set aside: twin of a test row": tested,
         "set aside: twin of a training row": learned,
         JUDGED: held,
-        "validation": part == protocols.VALIDATION,
+        "validation": (part == protocols.VALIDATION) & (whole | shape.sequential),
         "train": np.ones(len(rows), bool),
     }
     return rows.with_columns(

@@ -31,7 +31,13 @@ def lines(decision: Mapping[str, Any]) -> Iterator[str]:
     for loss in decision.get("spared", ()):
         yield f"Too few rows were lost to count against the challenger: {loss}."
     yield f"{OUTCOMES[decision['outcome']].format(**decision)}: {'; '.join(decision['reasons'])}."
-    if decision["outcome"] == "quarantined":
+    if decision["review"]:
+        yield (
+            "Unlabelled rows beyond the false-alarm budget are held for review, not learned as benign. "
+            f"They are listed in {', '.join(decision['review'])}. To release them, retrain with --reconsider "
+            "and either --label-table FILE or, if all are harmless, --reviewed."
+        )
+    elif decision["outcome"] == "quarantined":
         yield "If its labels are sound, and you accept the loss, retrain with --reconsider and wider margins."
 
 

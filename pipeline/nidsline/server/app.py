@@ -64,6 +64,9 @@ def create_app(
             return 401, "This server needs its token, as the header `Authorization: Bearer TOKEN`."
         if not token and request.url.hostname not in hosts:
             return 400, f"Without a token, this server answers only at {', '.join(hosts)}."
+        own = f"{request.url.scheme}://{request.url.netloc}"
+        if not token and request.method != "GET" and request.headers.get("origin", own) != own:
+            return 403, "Without a token, this server takes no requests from the pages of other sites."
         size = request.headers.get("content-length", "")
         if request.method == "POST" and (not size.isdigit() or "transfer-encoding" in request.headers):
             return 411, "An upload needs a Content-Length header."

@@ -6,9 +6,10 @@ from nidsline.accounting import Rows
 from nidsline.data import leaks, parts
 from nidsline.evaluation import audit, results
 from nidsline.files import finished, finished_folder, read_json, write_json
-from nidsline.model import storage
+from nidsline.model.trained import Model
 from nidsline.project import lineage
 from nidsline.project.folder import Project
+from nidsline.project.models import load_folder
 from nidsline.spreadsheets import inert
 from nidsline.terminal import percent, say
 
@@ -22,8 +23,8 @@ HEADLINES = {
 def run(project: Project, name: str) -> None:
     folder = project.split(project.params().experiments[name].split)
     train, test = folder / "train", folder / "test"
-    model = storage.load(project.model(name))
-    earlier, step = lineage.begin(project, "evaluate", name, {}, [lineage.read(project.model(name))])
+    model: Model = load_folder(project, project.model(name))
+    earlier, step = lineage.begin("evaluate", name, {}, [lineage.read(project.model(name))])
     predictions = model.predictions(parts.read(test))
     scores = results.scores(predictions) | {"simulated": model.simulated}
     split = lineage.latest(earlier, "split")

@@ -8,11 +8,17 @@ from nidsline.project import lineage
 from nidsline.project.folder import Project
 from nidsline.project.papers import placements
 from nidsline.project.settings import Params
+from nidsline.project.versioning import stale_stages
 from nidsline.report import site
 from nidsline.report.results import Dataset, Experiment, Json, Repeat, Results
 
 
-def run(project: Project, name: str = "", stale: Collection[str] = ()) -> None:
+def run(project: Project, name: str) -> None:
+    """Under `dvc repro --single-item`, the stages before this one may be out of date."""
+    write(project, stale_stages(project) if (project.root / "dvc.lock").exists() else ())
+
+
+def write(project: Project, stale: Collection[str] = ()) -> None:
     """Report on what has finished. `stale` names the stages that are out of date."""
     files = site.render(results(project, stale))
     with finished(project.report) as index, finished_folder(project.report.with_name("pages")) as pages:

@@ -33,5 +33,5 @@ def run(project: Project, name: str) -> None:
         write_json(out.folder / "run.json", record)
         out.step |= {"rows": Rows(record["train_rows"]).record(), "model": model.id}
         if experiment.code != BUILT_IN_CODE:
-            out.step["inputs"][experiment.code] = file_digest(project.root / experiment.code)
+            out.step["inputs"][experiment.code] = file_digest(out.folder / storage.CODE)
     remove(project.checkpoints(name))
