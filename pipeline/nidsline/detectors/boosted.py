@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import xgboost
 
 from nidsline.detectors.base import Detector, Examples, Run
 from nidsline.detectors.imbalance import class_weights, stratified_sample
@@ -15,10 +16,6 @@ from nidsline.detectors.novelty import Prototypes
 from nidsline.detectors.ratios import Ratios, among_best
 from nidsline.detectors.settings import BoostedSettings
 from nidsline.errors import UserError
-from nidsline.process import deferred, hidden
-
-with hidden("sklearn"), deferred("numpy.f2py"), deferred("numpy.testing"):  # SciPy asks for all of NumPy
-    import xgboost
 
 TREES = "trees.ubj.gz"  # gzip for its checksum: XGBoost can crash on a truncated model
 PROTOTYPES = 256

@@ -7,7 +7,6 @@ from nidsline.data.validate import validate
 from nidsline.errors import UserError
 from nidsline.files import write_json
 from nidsline.formats import table
-from nidsline.process import deferred, hidden
 from nidsline.project import lineage
 from nidsline.project.folder import Project
 
@@ -20,9 +19,7 @@ def run(project: Project, name: str) -> None:
         format, rows = formats.restore(summary), project.clean(name) / "rows"
         if summary["stage"] == "clean" and (names := profile.categories(format, summary["settings"]["keep"])):
             deque(profile.within_limit(parts.read(rows, names), format, names), maxlen=0)
-        # Half of Great Expectations' import is for databases, charts and tests that no rule here uses.
-        with hidden("sqlalchemy"), deferred("scipy.stats"), deferred("altair"):
-            result = validate(project.clean(name), summary)
+        result = validate(project.clean(name), summary)
         if failures := result["failures"]:
             more = [f"...and {len(failures) - SHOWN} more."] * (len(failures) > SHOWN)
             raise UserError("\n".join([f"The dataset '{name}' failed validation.", *failures[:SHOWN], *more]))
