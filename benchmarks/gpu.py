@@ -31,12 +31,12 @@ from nidsline.networks.layers import GridBiLstm, GridCnn, Head, Perceptron
 from nidsline.networks.losses import EqualizationLoss, FocalLoss
 from nidsline.networks.spe_acgan import CnnWdLstm, GoogLeNet
 from nidsline.networks.two_stage import TwoStage
-from nidsline.resampling.game import Game
 from nidsline.training import loop
-from nidsline.training.batches import Batches, Rows, Windows
+from nidsline.training.batches import BatchSource, RowBatches, WindowBatches
+from nidsline.training.checkpoint import load_weights, save_weights
 from nidsline.training.device import choose_device
+from nidsline.training.gan import GanTrainer
 from nidsline.training.inference import predict
-from nidsline.training.weights import load_weights, save_weights
 
 CPU, CLASSES, NSL_KDD_ROWS = torch.device("cpu"), 5, 106_932
 # Gaps from the CPU. Scoring's is a share of the outputs, of which bfloat16 keeps three digits. Training's is
@@ -67,12 +67,12 @@ NETWORKS = {
 }
 
 
-def batches(name: str, steps: int, device: torch.device) -> Batches:
+def batches(name: str, steps: int, device: torch.device) -> BatchSource:
     *_, features, size = NETWORKS[name]
-    x = np.random.default_rng(0).random((steps * size + 119 * (name == "hrc"), features), np.float32)
+    x = np.random.default_rng(0).random((steps * size + (119 if name == "hrc" else 0), features), np.float32)
     if name == "hrc":
-        return Windows(x, x, [0], device, look_back=100, horizon=20)
-    return Rows(x, x[:, :CLASSES].argmax(axis=1), device)
+        return WindowBatches(x, x, [0], device, look_back=100, horizon=20)
+    return RowBatches(x, x[:, :CLASSES].argmax(axis=1), device)
 
 
 def gap(found: np.ndarray, expected: np.ndarray, origin: np.ndarray | float = 0) -> float:
@@ -83,10 +83,10 @@ def network_gaps(name: str, device: torch.device, cuda_graph: bool) -> tuple[flo
     """Train the same weights on the same batches on both devices, then score the GPU's model on both."""
     build, loss, _, size = NETWORKS[name]
     torch.manual_seed(0)
-    start, plan, sample = build(0.0), loop.Plan(epochs=2, batch_size=size), batches(name, 1, CPU)
+    start, plan, sample = build(0.0), loop.TrainingPlan(epochs=2, batch_size=size), batches(name, 1, CPU)
     x = sample.take(torch.from_numpy(sample.positions))[0].numpy()
 
-    def trained(where: torch.device, plan: loop.Plan) -> nn.Module:
+    def trained(where: torch.device, plan: loop.TrainingPlan) -> nn.Module:
         loop.train(network := deepcopy(start), loss(), data := batches(name, 6, where), data, plan)
         return network
 
@@ -103,25 +103,25 @@ def network_gaps(name: str, device: torch.device, cuda_graph: bool) -> tuple[flo
 def gan_gaps(_: str, device: torch.device, cuda_graph: bool) -> tuple[float, float]:
     """Devices draw other noise, so the training's gap is in the spread that the generator learns."""
 
-    def trained(where: torch.device, steps: int, seed: int = 0) -> Game:
-        game = new_game(where)
+    def trained(where: torch.device, steps: int, seed: int = 0) -> GanTrainer:
+        gan = new_gan(where)
         torch.manual_seed(seed)
-        game.play(range(steps), steps, cuda_graph and where.type == "cuda")
-        return game
+        gan.fit(steps, cuda_graph and where.type == "cuda")
+        return gan
 
-    def spread(game: Game) -> np.ndarray:
-        fake = game.generator(game.labels.repeat_interleave(20)).detach()
+    def spread(gan: GanTrainer) -> np.ndarray:
+        fake = gan.generator(gan.labels.repeat_interleave(20)).detach()
         return fake.unflatten(0, (CLASSES, -1)).std(1).mean(1).cpu().numpy()
 
-    game = trained(device, 200, seed=1)
-    here = game.discriminator(game.real, game.real[:, 0].long())[1].detach().cpu().numpy()
-    moved = game.discriminator.cpu()(game.real.cpu(), game.real[:, 0].long().cpu())[1].detach().numpy()
-    return gap(here, moved), gap(spread(game), spread(trained(CPU, 200)), spread(trained(CPU, 0)))
+    gan = trained(device, 200, seed=1)
+    here = gan.discriminator(gan.real, gan.real[:, 0].long())[1].detach().cpu().numpy()
+    moved = gan.discriminator.cpu()(gan.real.cpu(), gan.real[:, 0].long().cpu())[1].detach().numpy()
+    return gap(here, moved), gap(spread(gan), spread(trained(CPU, 200)), spread(trained(CPU, 0)))
 
 
-def new_game(device: torch.device) -> Game:
+def new_gan(device: torch.device) -> GanTrainer:
     torch.manual_seed(0)
-    return Game(
+    return GanTrainer(
         [(torch.rand(2000, 77) ** (1 + label)).to(device) for label in range(CLASSES)], [], improved=True
     )
 
@@ -129,19 +129,19 @@ def new_game(device: torch.device) -> Game:
 def rates(name: str, steps: int, device: torch.device) -> list[float]:
     """Rows a second: the plain loop, nidsline's, and nidsline's with a graph. Set-up and capture count."""
 
-    def gan(play: Callable, cuda_graph: bool, steps: int) -> int:
-        game = new_game(device)
-        play(game, range(steps), steps, cuda_graph and device.type == "cuda")
-        return steps * len(game.labels)
+    def fit_gan(fit: Callable, cuda_graph: bool, steps: int) -> int:
+        gan = new_gan(device)
+        fit(gan, steps, cuda_graph and device.type == "cuda")
+        return steps * len(gan.labels)
 
     def network(train: Callable, cuda_graph: bool, steps: int) -> int:
         build, loss, _, size = NETWORKS[name]
-        plan = loop.Plan(batch_size=size, bfloat16=True, cuda_graph=cuda_graph)
+        plan = loop.TrainingPlan(batch_size=size, bfloat16=True, cuda_graph=cuda_graph)
         train(build(0.4), loss(), batches(name, steps, device), batches(name, 1, device), plan)
         return steps * size
 
     run, theirs, ours = (
-        (gan, plain.play, Game.play) if name == "acgan" else (network, plain.train, loop.train)
+        (fit_gan, plain.fit_gan, GanTrainer.fit) if name == "acgan" else (network, plain.train, loop.train)
     )
     found = []
     for work in (partial(run, theirs, False), partial(run, ours, False), partial(run, ours, True)):
@@ -168,7 +168,7 @@ def main() -> None:
             worst = np.max([check(name, device, cuda_graph) for cuda_graph in (False, True)], axis=0)
             theirs, *ours = rates(name, options.steps, device)
         figures = "".join(f"{rate:>10,.0f}" for rate in (theirs, *ours))
-        epoch = f"   an NSL-KDD epoch: {NSL_KDD_ROWS / max(ours):.1f} s" * (name == "cbf-ids")
+        epoch = f"   an NSL-KDD epoch: {NSL_KDD_ROWS / max(ours):.1f} s" if name == "cbf-ids" else ""
         print(
             f"{name:<14}{figures}{max(ours) / theirs:>7.1f}x{worst[0]:>15.3f}{worst[1]:>10.3f}{epoch}",
             flush=True,
@@ -178,9 +178,8 @@ def main() -> None:
             for (what, most), found in zip(TOLERANCES.items(), worst, strict=True)
             if not found <= most
         ]
-        failures += [f"{name} is under {options.goal}x."] * (
-            device.type == "cuda" and max(ours) < options.goal * theirs
-        )
+        if device.type == "cuda" and max(ours) < options.goal * theirs:
+            failures.append(f"{name} is under {options.goal}x.")
     sys.exit("\n".join(failures) or 0)
 
 

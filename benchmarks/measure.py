@@ -24,9 +24,8 @@ class Cost(NamedTuple):
     output: str = ""
 
     def __str__(self) -> str:
-        return f"{self.seconds:,.{2 if self.seconds < 3 else 1}f} s" + f", {self.gigabytes:.2f} GB" * bool(
-            self.gigabytes
-        )
+        memory = f", {self.gigabytes:.2f} GB" if self.gigabytes else ""
+        return f"{self.seconds:,.{2 if self.seconds < 3 else 1}f} s{memory}"
 
 
 class Row(NamedTuple):
@@ -60,7 +59,7 @@ class Row(NamedTuple):
             self.ours,
             self.theirs or "",
             speed,
-            goal + " **missed**" * (not self.met),
+            goal if self.met else f"{goal} **missed**",
         )
         return f"| {' | '.join(map(str, (*cells, self.remark)))} |"
 

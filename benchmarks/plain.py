@@ -4,8 +4,6 @@
 """
 
 import sys
-from collections.abc import Iterable
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -13,18 +11,23 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from nidsline.resampling.game import BETAS, Game
 from nidsline.training import loop
-from nidsline.training.batches import Batches
+from nidsline.training.batches import BatchSource
+from nidsline.training.gan import BETAS, GanTrainer
 
 
-def _loader(data: Batches, size: int, shuffle: bool) -> DataLoader:
+def _loader(data: BatchSource, size: int, shuffle: bool) -> DataLoader:
     tensors = data.take(torch.from_numpy(data.positions).to(data.device))
     return DataLoader(TensorDataset(*(tensor.cpu() for tensor in tensors)), size, shuffle)
 
 
 def train(
-    network: nn.Module, loss: nn.Module, training: Batches, validation: Batches, plan: loop.Plan, *_: object
+    network: nn.Module,
+    loss: nn.Module,
+    training: BatchSource,
+    validation: BatchSource,
+    plan: loop.TrainingPlan,
+    *_: object,
 ) -> list[dict[str, float]]:
     """For the papers' recipes, which have no schedule, clipping or early stopping."""
     device, history = training.device, []
@@ -54,28 +57,27 @@ def train(
     return history
 
 
-def play(game: Game, steps: Iterable[int], last: int, cuda_graph: bool = False) -> None:
-    critic, maker = (
-        torch.optim.Adam(net.parameters(), 2e-4, BETAS) for net in (game.discriminator, game.generator)
+def fit_gan(gan: GanTrainer, steps: int, cuda_graph: bool = False) -> None:
+    for_discriminator, for_generator = (
+        torch.optim.Adam(net.parameters(), 2e-4, BETAS) for net in (gan.discriminator, gan.generator)
     )
-    starts, sizes = game.starts[game.labels].cpu(), game.sizes[game.labels].cpu()
-    draw = partial(torch.randn, device=game.real.device)
-    picks = ((starts + torch.randint_like(starts, 2**31) % sizes).tolist() for _ in steps)
-    for done, (real,) in enumerate(DataLoader(TensorDataset(game.real.cpu()), batch_sampler=picks)):
-        if game.improved:
-            critic.param_groups[0]["lr"] = maker.param_groups[0]["lr"] = 1e-3 * (1 - done / last)
-        fake = game.generator(game.labels)
-        critic.zero_grad()
-        game.discriminator_loss(real.to(fake.device), fake.detach(), draw).backward()
-        critic.step()
-        maker.zero_grad()
-        game.generator_loss(fake, draw).backward()
-        maker.step()
+    starts, sizes = gan.starts[gan.labels].cpu(), gan.sizes[gan.labels].cpu()
+    picks = ((starts + torch.randint_like(starts, 2**31) % sizes).tolist() for _ in range(steps))
+    for done, (real,) in enumerate(DataLoader(TensorDataset(gan.real.cpu()), batch_sampler=picks)):
+        if gan.improved:
+            for optimiser in for_discriminator, for_generator:
+                optimiser.param_groups[0]["lr"] = 1e-3 * (1 - done / steps)
+        fake = gan.generator(gan.labels)
+        for_discriminator.zero_grad()
+        gan.discriminator_loss(real.to(fake.device), fake.detach()).backward()
+        for_discriminator.step()
+        for_generator.zero_grad()
+        gan.generator_loss(fake).backward()
+        for_generator.step()
 
 
 if __name__ == "__main__":
     from nidsline.project.folder import Project
 
-    import_module("torch._dynamo")  # Adam would, and that is no part of the training time
-    loop.train, Game.play = train, play
+    loop.train, GanTrainer.fit = train, fit_gan
     import_module(f"nidsline.stages.{sys.argv[1]}").run(Project(Path.cwd()), sys.argv[2])

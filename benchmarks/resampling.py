@@ -29,12 +29,13 @@ from sklearn.model_selection import train_test_split
 from nidsline import formats
 from nidsline.data.clean import survey
 from nidsline.data.encode import Encoder
-from nidsline.reading.layout import Hints
+from nidsline.reading.hints import Hints
 from nidsline.reading.sources import find
 from nidsline.resampling import ACGAN, SMOTEENN, SPE
+from nidsline.resampling.arrays import class_counts
 from nidsline.resampling.quality import SAMPLE_ROWS, quality
 from nidsline.resampling.records import Resampled, resample
-from nidsline.resampling.rule import SizeRule, class_counts, cuts
+from nidsline.resampling.rule import undersampling_targets
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting.subsets import in_class_order
 
@@ -99,12 +100,12 @@ def both_smote_enns(name: str, x: np.ndarray, y: np.ndarray) -> None:
     between = time.process_time()
     (peer_x, _), peer_seconds = timed(peer.fit_resample, x, y)
     cpu_ratio = (time.process_time() - between) / (between - began)
-    judged = len(y) + sum(peer.smote_.sampling_strategy_.values())
+    decisions = len(y) + sum(peer.smote_.sampling_strategy_.values())
     differing = len(np.setxor1d(ours.enn_.sample_indices_, peer.enn_.sample_indices_))
     print(
-        f"SMOTE-ENN, {name}, {judged:,} x {x.shape[1]}: {our_seconds:.1f} s against {peer_seconds:.1f} s, "
+        f"SMOTE-ENN, {name}, {decisions:,} x {x.shape[1]}: {our_seconds:.1f} s against {peer_seconds:.1f} s, "
         f"{peer_seconds / our_seconds:.2f}x the speed ({cpu_ratio:.2f}x by CPU time)\n"
-        f"  {1 - differing / judged:.4%} of decisions agree; same output: {np.array_equal(our_x, peer_x)}"
+        f"  {1 - differing / decisions:.4%} of decisions agree; same output: {np.array_equal(our_x, peer_x)}"
     )
 
 
@@ -123,7 +124,7 @@ def spe(peer_python: str) -> None:
 def both_spes(name: str, peer_python: str) -> None:
     x, y, test_x, test_y, classes, _ = load(name)
     counts = class_counts(y)
-    sizes = counts | cuts(counts, SizeRule().targets(counts, 0))
+    sizes = undersampling_targets(y, Sampling(sampler="spe"))
     ours = SPE(sampling_strategy=sizes, random_state=0)
     seconds = timed(ours.fit_resample, x, y)[1]
     with tempfile.TemporaryDirectory() as folder:
@@ -139,10 +140,10 @@ def both_spes(name: str, peer_python: str) -> None:
     def forest_f1(kept: np.ndarray) -> str:
         return f1(RandomForestClassifier(n_jobs=-1, random_state=0).fit(x[kept], y[kept]).predict(test_x))
 
-    # Hard rows by a judge of their own: those of a cut class that a forest gets wrong out of bag.
-    judge = RandomForestClassifier(50, oob_score=True, n_jobs=-1, random_state=1).fit(x, y)
-    cut = [c for c in range(len(classes)) if sizes[c] < counts[c]]
-    hard = np.flatnonzero((judge.oob_decision_function_.argmax(axis=1) != y) & np.isin(y, cut))
+    # Hard rows are those of an undersampled class that a separate forest gets wrong out of bag.
+    forest = RandomForestClassifier(50, oob_score=True, n_jobs=-1, random_state=1).fit(x, y)
+    undersampled = [c for c in range(len(classes)) if sizes[c] < counts[c]]
+    hard = np.flatnonzero((forest.oob_decision_function_.argmax(axis=1) != y) & np.isin(y, undersampled))
     voted = np.mean([tree.predict_proba(test_x) for tree in ours.estimators_], axis=0).argmax(axis=1)
     print(
         f"SPE, {name}, {len(y):,} rows to {sum(sizes.values()):,}: {seconds:.1f} s against "
@@ -157,12 +158,12 @@ def both_spes(name: str, peer_python: str) -> None:
 
 def acgan() -> None:
     x, y, test_x, test_y, classes, blocks = load("nsl-kdd")
-    additions = dict.fromkeys(range(len(classes)), SAMPLE_ROWS)
+    new_rows = dict.fromkeys(range(len(classes)), SAMPLE_ROWS)
     for improved in True, False:
         ratios, seconds = [], []
         for seed in SEEDS:
             sampler = ACGAN(blocks=blocks, improved=improved, device="cpu", random_state=seed)
-            (new_x, new_y), took = timed(sampler.synthesise, x, y, additions)
+            (new_x, new_y), took = timed(sampler.synthesise, x, y, new_rows)
             made = Resampled(np.arange(len(y)), new_x, new_y, "acgan")
             scores = quality(x, y, made, test_x, test_y, classes, seed)
             ratios.append(scores["synthetic_recall"] / scores["real_recall"])

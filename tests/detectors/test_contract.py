@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from nidsline.detectors.base import Examples
-from nidsline.detectors.settings import MODELS
+from nidsline.detectors.settings import MODELS, settings_type
 from nidsline.errors import UserError
 
 
-@pytest.fixture(scope="module", params=[name for name, kind in MODELS.items() if not kind.benign_only])
+@pytest.fixture(scope="module", params=[name for name in MODELS if not settings_type(name).benign_only])
 def model(request):
     return request.param
 
@@ -22,11 +22,11 @@ def fitted(model, detector, traffic):
 
 def test_it_learns(fitted, traffic):
     test = traffic(160, seed=2)
-    verdicts = fitted.stream()(test.x, None)
-    assert (verdicts.labels == test.y).mean() > 0.8  # always answering Benign scores 0.5
-    assert verdicts.probabilities.shape == (160, 3)
-    assert verdicts.probabilities.min() >= 0
-    np.testing.assert_allclose(verdicts.probabilities.sum(axis=1), 1, atol=1e-5)
+    predictions = fitted.stream()(test.x, None)
+    assert (predictions.labels == test.y).mean() > 0.8  # always answering Benign scores 0.5
+    assert predictions.probabilities.shape == (160, 3)
+    assert predictions.probabilities.min() >= 0
+    np.testing.assert_allclose(predictions.probabilities.sum(axis=1), 1, atol=1e-5)
 
 
 def test_a_saved_model_gives_the_same_probabilities(model, fitted, detector, traffic, tmp_path):
@@ -48,11 +48,11 @@ def test_a_damaged_model_is_a_user_error(kept, model, fitted, detector, tmp_path
         detector(model).load(tmp_path)
 
 
-def test_verdicts_do_not_depend_on_how_the_rows_are_cut(fitted, traffic):
+def test_predictions_do_not_depend_on_how_the_rows_are_divided(fitted, traffic):
     x = traffic(300, seed=2).x + np.random.default_rng(0).normal(size=(300, 12)).astype(np.float32)
     whole = fitted.stream()(x, None)
-    judge = fitted.stream()
-    parts = [judge(part, None) for part in np.split(x, [0, 1, 7, 8, 8, 11, 45, 299])]
+    predict = fitted.stream()
+    parts = [predict(part, None) for part in np.split(x, [0, 1, 7, 8, 8, 11, 45, 299])]
     np.testing.assert_array_equal(np.concatenate([part.probabilities for part in parts]), whole.probabilities)
     np.testing.assert_array_equal(np.concatenate([part.labels for part in parts]), whole.labels)
     for name, column in whole.columns.items():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nidsline.detectors.base import Examples
-from nidsline.detectors.hrc_stream import HrcStream, gate_score
+from nidsline.detectors.hrc_stream import HrcPredictor, gate_score
 from nidsline.errors import UserError
 
 
@@ -31,15 +31,15 @@ def test_a_forecast_does_not_change_when_later_records_do(hrc, traffic):
 
 def test_the_first_rows_take_the_per_record_answer(hrc, traffic):
     x = traffic(30, seed=2, burst=3).x
-    verdicts = hrc.stream()(x, None)
-    np.testing.assert_array_equal(verdicts.columns["forecasted"], np.arange(30) >= 8)
-    np.testing.assert_array_equal(verdicts.probabilities[:8], hrc.per_record.predict_proba(x[:8]))
-    assert list(verdicts.columns["forecast_label"] == "") == [True] * 7 + [False] * 23
+    predictions = hrc.stream()(x, None)
+    np.testing.assert_array_equal(predictions.columns["forecasted"], np.arange(30) >= 8)
+    np.testing.assert_array_equal(predictions.probabilities[:8], hrc.per_record.predict_proba(x[:8]))
+    assert list(predictions.columns["forecast_label"] == "") == [True] * 7 + [False] * 23
 
 
 @pytest.mark.parametrize(("look_back", "horizon"), [(8, 4), (3, 7), (1, 1)])
-@pytest.mark.parametrize("piece", [1, 5, 60])
-def test_each_row_gets_the_forecast_made_just_before_its_window(look_back, horizon, piece, hrc, traffic):
+@pytest.mark.parametrize("chunk", [1, 5, 60])
+def test_each_row_gets_the_forecast_made_just_before_its_window(look_back, horizon, chunk, hrc, traffic):
     def repeat_last(windows):
         return np.repeat(windows[:, -1:], horizon, axis=1)
 
@@ -47,9 +47,9 @@ def test_each_row_gets_the_forecast_made_just_before_its_window(look_back, horiz
     settings = hrc.settings.model_copy(
         update={"look_back": look_back, "horizon": horizon, "true_labels": True}
     )
-    judge = HrcStream(settings, hrc.selected, hrc.per_record, repeat_last, hrc.classifier)
+    predict = HrcPredictor(settings, hrc.selected, hrc.per_record, repeat_last, hrc.classifier)
     parts = [
-        judge(rows.x[first : first + piece], rows.y[first : first + piece]) for first in range(0, 60, piece)
+        predict(rows.x[first : first + chunk], rows.y[first : first + chunk]) for first in range(0, 60, chunk)
     ]
     labels = np.concatenate([part.labels for part in parts])
     ahead = np.concatenate([part.columns["forecast_label"] for part in parts])

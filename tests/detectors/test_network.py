@@ -4,7 +4,7 @@ import torch
 
 from nidsline.detectors.network import RESUMED
 from nidsline.errors import UserError
-from nidsline.training.checkpoint import State
+from nidsline.training.checkpoint import TrainingState
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_eqlv2_probabilities_are_sigmoids_over_their_sum(detector, traffic):
 def test_a_resumed_fit_equals_an_unbroken_one(model, killed_after, detector, traffic, tmp_path, monkeypatch):
     rows = traffic(48, burst=8)
     saves = []
-    save = State.save
+    save = TrainingState.save
 
     def save_then_die(state, path):
         save(state, path)
@@ -46,7 +46,7 @@ def test_a_resumed_fit_equals_an_unbroken_one(model, killed_after, detector, tra
 
     unbroken, resumed = detector(model, epochs=3), detector(model, epochs=3)
     expected = unbroken.fit(rows, rows)
-    monkeypatch.setattr(State, "save", save_then_die)
+    monkeypatch.setattr(TrainingState, "save", save_then_die)
     with pytest.raises(KeyboardInterrupt):
         detector(model, epochs=3).fit(rows, rows, tmp_path)
     run = resumed.fit(rows, rows, tmp_path)

@@ -56,8 +56,8 @@ def test_it_trains_saves_and_loads_with_its_options(detector, traffic, tmp_path)
 def test_one_that_keeps_its_work_on_itself_scores_each_row_as_its_own(detector, traffic, three_threads):
     made, x = detector("mine:Keeping"), traffic(4_096).x
     made.fit(traffic(64), traffic(64))
-    in_pieces = np.concatenate([made.predict_proba(piece) for piece in np.split(x, 16)])
-    np.testing.assert_array_equal(made.predict_proba(x), in_pieces)
+    in_chunks = np.concatenate([made.predict_proba(chunk) for chunk in np.split(x, 16)])
+    np.testing.assert_array_equal(made.predict_proba(x), in_chunks)
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ def test_trees_learn_a_ratio_and_keep_it_when_stored(tmp_path):
     for count in (0, 8):
         model, _ = fitting.fit("test", data, BoostedSettings(rounds=20, ratio_features=count))
         storage.save(model, tmp_path / str(count))
-        chances = storage.load(tmp_path / str(count)).detector.predict_proba(
+        probabilities = storage.load(tmp_path / str(count)).detector.predict_proba(
             data.encoder.transform(rows[900:])
         )
-        accuracy[count] = np.mean((chances[:, 1] > 0.5) == (rows["label"][900:] == "Botnet").to_numpy())
+        accuracy[count] = np.mean((probabilities[:, 1] > 0.5) == (rows["label"][900:] == "Botnet").to_numpy())
     assert accuracy[8] > 0.98 > 0.9 > accuracy[0]

@@ -4,15 +4,28 @@ import sys
 import pytest
 from pydantic import ValidationError
 
-from nidsline.detectors.settings import MODELS, settings_type
+from nidsline.detectors.settings import MODELS, ModelEntry, settings_type
 from nidsline.errors import UserError
+
+TINY = """
+from torch import nn
+from nidsline.detectors.network import NetworkDetector
+from nidsline.detectors.settings import NetworkSettings
+
+class TinySettings(NetworkSettings):
+    bias: bool = True
+
+class Tiny(NetworkDetector[TinySettings]):
+    def build(self):
+        return nn.Linear(len(self.task.features), len(self.task.classes), self.settings.bias)
+"""
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_both_recipes_are_valid_and_survive_json(model):
     kind = settings_type(model)
-    for settings in (kind(), kind(**kind.paper)):
-        assert settings.model == model
+    assert kind.model_fields["model"].is_required() or kind().model == model
+    for settings in (kind(model=model), kind(model=model, **kind.paper)):
         assert kind(**settings.model_dump(mode="json")) == settings
 
 
@@ -39,6 +52,15 @@ def test_a_wrong_setting_is_refused_by_name(wrong):
 def test_an_unknown_model_lists_the_choices(model):
     with pytest.raises(UserError, match="cbf-ids"):
         settings_type(model)
+
+
+def test_a_new_model_needs_one_module_and_one_entry(detector, traffic, tmp_path, monkeypatch):
+    (tmp_path / "tiny_model.py").write_text(TINY)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(MODELS, "tiny", ModelEntry("tiny_model:Tiny", "tiny_model:TinySettings"))
+    made = detector("tiny", bias=False)
+    made.fit(traffic(120), traffic(0))
+    assert made.network.bias is None and made.predict_proba(traffic(5).x).shape == (5, 3)
 
 
 def test_settings_import_nothing_heavy():

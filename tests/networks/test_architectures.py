@@ -6,7 +6,7 @@ from torch.testing import assert_close
 from nidsline.networks.adfcnn_bilstm import AdfcnnBiLstm
 from nidsline.networks.cbf_ids import CbfIds
 from nidsline.networks.hrc import Forecaster, attack_classifier
-from nidsline.networks.layers import BiLstm, Grid, GridCnn, Head, grid_shape
+from nidsline.networks.layers import BiLstm, GridCnn, Head, ToGrid, grid_shape
 from nidsline.networks.spe_acgan import CnnWdLstm, GoogLeNet, Inception, WeightDroppedLstm
 from nidsline.networks.two_stage import StageOne, TwoStage
 
@@ -30,7 +30,7 @@ def test_grid_shape(features, preferred, expected):
 
 
 def test_a_grid_fills_by_rows_and_pads_with_zeros():
-    assert Grid((2, 3))(torch.tensor([[1.0, 2, 3, 4]])).tolist() == [[[[1, 2, 3], [4, 0, 0]]]]
+    assert ToGrid((2, 3))(torch.tensor([[1.0, 2, 3, 4]])).tolist() == [[[[1, 2, 3], [4, 0, 0]]]]
 
 
 def test_a_bilstm_sums_up_with_each_directions_last_output():

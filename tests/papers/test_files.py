@@ -4,7 +4,7 @@ import pytest
 
 from nidsline import formats, papers
 from nidsline.data.catalog import CATALOG
-from nidsline.detectors.settings import MODELS
+from nidsline.detectors.settings import settings_type
 from nidsline.formats.base import key
 from nidsline.project.recipes import split_defaults
 from nidsline.resampling.settings import Sampling
@@ -20,7 +20,7 @@ def cells(paper):
 @each_paper
 def test_every_setting_belongs_to_a_model_or_its_rows(paper):
     """A cell passes over settings that its model lacks, so a misspelt one would go unnoticed."""
-    kinds = [Splitting, Sampling, *(MODELS[run.settings["model"]] for run in paper.runs())]
+    kinds = [Splitting, Sampling, *(settings_type(run.settings["model"]) for run in paper.runs())]
     assert paper.defining <= {name for kind in kinds for name in kind.model_fields}
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from imblearn.base import BaseSampler
 from imblearn.pipeline import make_pipeline
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
@@ -74,8 +75,31 @@ def test_a_target_beyond_memory_is_refused(kind, flows):
 
 
 @pytest.mark.parametrize(
+    ("wrong", "named"),
+    [
+        (SPE(rounds=0), "rounds"),
+        (SPE(tree_rows=0), "tree_rows"),
+        (ACGAN(steps=0), "steps"),
+        (SPEACGAN(acgan=ACGAN(steps=0)), "steps"),
+        (SPEACGAN(spe=SMOTE()), "spe"),
+        (SPEACGAN(sampling_strategy="minority"), "sampling_strategy"),
+    ],
+)
+def test_a_wrong_parameter_is_named(wrong, named, flows):
+    with pytest.raises(ValueError, match=named):
+        wrong.fit_resample(*flows([50, 10])[:2])
+
+
+@pytest.mark.parametrize("kind", [ACGAN, SPEACGAN])
+def test_a_gan_refuses_sparse_rows(kind, flows):
+    x, y, _ = flows([50, 10])
+    with pytest.raises(TypeError, match="dense"):
+        kind().fit_resample(sparse.csr_matrix(x), y)
+
+
+@pytest.mark.parametrize(
     ("module", "heavy"),
-    [("settings", "numpy"), ("records", "torch")],
+    [("settings", "numpy"), *((module, "torch") for module in ("records", "rus", "smote_enn", "spe"))],
 )
 def test_imports_stay_light(module, heavy):
     code = f"import sys, nidsline.resampling.{module}; sys.exit({heavy!r} in sys.modules)"

@@ -10,7 +10,7 @@ CLASSES = ["Benign", "DoS"]
 
 
 @pytest.fixture
-def judge(flows):
+def assess(flows):
     """Score some rows as synthetic DoS. `make` gets the training rows, and fresh rows of both classes."""
     x, y, _ = flows([300, 100], apart=2)
     held_x, held_y, _ = flows([300, 100], seed=1, apart=2)
@@ -25,8 +25,8 @@ def judge(flows):
     return run
 
 
-def test_fresh_real_rows_score_like_held_ones(judge):
-    scores = judge(lambda train, benign, dos: dos)
+def test_fresh_real_rows_score_like_held_ones(assess):
+    scores = assess(lambda train, benign, dos: dos)
     dos = scores["classes"]["DoS"]
     assert list(scores["classes"]) == ["DoS"]
     assert scores["synthetic_recall"] == pytest.approx(scores["real_recall"], abs=0.1)
@@ -35,21 +35,21 @@ def test_fresh_real_rows_score_like_held_ones(judge):
     assert dos["synthetic_copies"] == 0
 
 
-def test_copying_shows(judge):
-    dos = judge(lambda train, benign, dos: train)["classes"]["DoS"]
+def test_copying_shows(assess):
+    dos = assess(lambda train, benign, dos: train)["classes"]["DoS"]
     assert (dos["synthetic_copies"], dos["synthetic_distance"], dos["held_copies"]) == (1, 0, 0)
 
 
-def test_collapse_shows(judge):
-    assert judge(lambda train, benign, dos: dos[[0] * 100])["classes"]["DoS"]["spread_ratio"] < 1e-6
+def test_collapse_shows(assess):
+    assert assess(lambda train, benign, dos: dos[[0] * 100])["classes"]["DoS"]["spread_ratio"] < 1e-6
 
 
-def test_rows_far_from_their_class_teach_nothing(judge):
-    scores = judge(lambda train, benign, dos: 2 * benign - dos.mean(axis=0))
+def test_rows_far_from_their_class_teach_nothing(assess):
+    scores = assess(lambda train, benign, dos: 2 * benign - dos.mean(axis=0))
     assert scores["synthetic_recall"] < 0.5 < scores["real_recall"]
 
 
-def test_what_cannot_be_measured_is_none(judge):
-    scores = judge(lambda train, benign, dos: dos, held=slice(0))
+def test_what_cannot_be_measured_is_none(assess):
+    scores = assess(lambda train, benign, dos: dos, held=slice(0))
     assert scores["synthetic_recall"] is scores["classes"]["DoS"]["held_distance"] is None
-    assert judge(lambda train, benign, dos: dos[:0])["classes"] == {}
+    assert assess(lambda train, benign, dos: dos[:0])["classes"] == {}

@@ -1,16 +1,21 @@
-from typing import get_args
-
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from nidsline.errors import UserError
-from nidsline.resampling import memory, progress
+from nidsline.resampling import arrays
 from nidsline.resampling.records import resample
-from nidsline.resampling.settings import PAPER, Sampling
+from nidsline.resampling.settings import PAPER, SAMPLERS, SamplerEntry, Sampling
+from nidsline.training import progress
 
-SAMPLERS = get_args(Sampling.model_fields["sampler"].annotation)
 RULE = {"scale_rule": False, "grow_below": 20, "grow_by": 30, "halve_above": 50, "thin_above": 100}
+FIRST_ROWS = """
+import numpy as np
+from nidsline.resampling.records import Resampled
+
+def resample(x, y, settings, blocks):
+    return Resampled.subset(x, y, np.arange(3))
+"""
 
 
 def quick(sampler, **settings):
@@ -37,7 +42,7 @@ def test_gives_valid_records_again_and_again(sampler, recipe, flows, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("sampler", "kept", "added", "maker"),
+    ("sampler", "kept", "added", "origin"),
     [
         ("rus", [165, 60, 40, 30, 5], 0, ""),
         ("spe", [165, 60, 40, 30, 5], 0, ""),
@@ -46,11 +51,11 @@ def test_gives_valid_records_again_and_again(sampler, recipe, flows, tmp_path):
         ("spe-acgan", [165, 60, 40, 30, 5], 30, "acgan"),
     ],
 )
-def test_each_sampler_takes_its_part_of_the_rule(sampler, kept, added, maker, flows):
+def test_each_sampler_takes_its_part_of_the_rule(sampler, kept, added, origin, flows):
     x, y, blocks = flows([500, 200, 80, 30, 5])
     made = resample(x, y, quick(sampler, **RULE), blocks)
     assert np.bincount(y[made.kept]).tolist() == kept
-    assert (made.synthetic_y.tolist(), made.maker) == ([4] * added, maker)
+    assert (made.synthetic_y.tolist(), made.origin) == ([4] * added, origin)
 
 
 @pytest.mark.parametrize("sizes", [[40], [30, 30], [1, 1]])
@@ -58,7 +63,7 @@ def test_each_sampler_takes_its_part_of_the_rule(sampler, kept, added, maker, fl
 def test_a_set_that_needs_nothing_is_left_whole(sampler, sizes, flows):
     x, y, blocks = flows(sizes, apart=20)
     made = resample(x, y, quick(sampler, **RULE | {"grow_by": 0}), blocks)
-    assert (len(made.kept), len(made.synthetic_y), made.maker) == (len(y), 0, "")
+    assert (len(made.kept), len(made.synthetic_y), made.origin) == (len(y), 0, "")
 
 
 def test_smote_enn_grows_to_its_cap_and_drops_a_stray_row():
@@ -81,21 +86,31 @@ def test_smote_enn_grows_to_its_cap_and_drops_a_stray_row():
 )
 def test_a_target_beyond_memory_names_its_remedy(settings, gigabytes, remedy, flows, monkeypatch, tmp_path):
     (tmp_path / "limit").write_text(f"{int(gigabytes * 1e9)}\n")
-    monkeypatch.setattr(memory, "CONTAINER_LIMITS", [tmp_path / "limit"])
+    monkeypatch.setattr(arrays, "CONTAINER_LIMITS", [tmp_path / "limit"])
     x, y, blocks = flows([1000, 5, 5])
     with pytest.raises(UserError, match=remedy):
         resample(x, y, settings, blocks)
 
 
 def test_progress_goes_to_standard_error(flows, monkeypatch, capsys):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "LOG_SECONDS", -1)
     x, y, blocks = flows([500, 5])
     resample(x, y, quick("spe-acgan"), blocks)
     out, err = capsys.readouterr()
-    assert not out and "ACGAN steps: 2 of 3" in err and "SPE rounds: 2 of 3" in err
+    assert not out and "ACGAN: 3 steps   67%" in err and "SPE: 3 rounds   67%" in err
 
 
 @pytest.mark.parametrize("wrong", [{"epochs": 3}, {"spe_rounds": "3"}, {"seed": -1}, {"halve_above": 5}])
 def test_wrong_settings_are_named(wrong):
     with pytest.raises(ValidationError, match=next(iter(wrong))):
         Sampling(sampler="spe", **wrong)
+
+
+def test_a_new_sampler_needs_one_module_and_one_entry(flows, tmp_path, monkeypatch):
+    with pytest.raises(ValidationError, match="no sampler 'first'; choose one of rus, smote"):
+        Sampling(sampler="first")
+    (tmp_path / "first_rows.py").write_text(FIRST_ROWS)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(SAMPLERS, "first", SamplerEntry("first_rows:resample"))
+    x, y, blocks = flows([30, 5])
+    assert resample(x, y, Sampling(sampler="first"), blocks).kept.tolist() == [0, 1, 2]

@@ -4,13 +4,13 @@ from imblearn import combine
 from imblearn.under_sampling import EditedNearestNeighbours
 from scipy import sparse
 
-from nidsline.resampling import SMOTE, SMOTEENN, kdtree, neighbours
+from nidsline.resampling import SMOTE, SMOTEENN, neighbours
 
 
 @pytest.fixture(autouse=True)
 def prune_small_sets_too(monkeypatch):
     monkeypatch.setattr(neighbours, "FEW_ROWS", 500)
-    monkeypatch.setattr(kdtree, "WALK_ROWS", 1000)
+    monkeypatch.setattr(neighbours, "WALK_ROWS", 1000)
 
 
 def clustered(rng, rows):

@@ -17,9 +17,9 @@ from nidsline.networks.hrc import Forecaster
 from nidsline.networks.losses import EqualizationLoss, FocalLoss
 from nidsline.networks.spe_acgan import CnnWdLstm, GoogLeNet
 from nidsline.networks.two_stage import TwoStage
-from nidsline.resampling.game import Game
-from nidsline.training.batches import Batches, Rows, Windows
-from nidsline.training.loop import Plan, train
+from nidsline.training.batches import BatchSource, RowBatches, WindowBatches
+from nidsline.training.gan import GanTrainer
+from nidsline.training.loop import TrainingPlan, train
 
 CPU = torch.device("cpu")
 X = np.random.default_rng(0).random((58, 25), np.float32)
@@ -77,7 +77,7 @@ def taped(monkeypatch):
     stand_ins = {"CUDAGraph": Tape, "graph": recording, "stream": nullcontext}
     for name, stand_in in (stand_ins | {"Stream": stream, "current_stream": stream}).items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr(Batches, "reader", lambda self, array: torch.tensor(array).__getitem__)
+    monkeypatch.setattr(BatchSource, "reader", lambda self, array: torch.tensor(array).__getitem__)
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)
     monkeypatch.setattr(Tape, "replays", 0)
 
@@ -87,11 +87,13 @@ def test_a_replayed_step_trains_as_an_eager_one(name, taped):
     def fit(plan):
         torch.manual_seed(0)
         network, loss = NETWORKS[name]()
-        data = Windows(X, X, [0], CPU, look_back=5, horizon=2) if name == "hrc" else Rows(X, Y, CPU)
+        data = (
+            WindowBatches(X, X, [0], CPU, look_back=5, horizon=2) if name == "hrc" else RowBatches(X, Y, CPU)
+        )
         data.on_gpu = True
         return train(network, loss, data, data, plan), network.state_dict()
 
-    plan = Plan(epochs=2, batch_size=8, one_cycle=True, clip=1.0, weight_decay=0.01)
+    plan = TrainingPlan(epochs=2, batch_size=8, one_cycle=True, clip=1.0, weight_decay=0.01)
     torch.testing.assert_close(fit(replace(plan, cuda_graph=True)), fit(plan))
     assert Tape.replays == (9 if name == "hrc" else 11)  # all but the warm-up and each epoch's short batch
 
@@ -102,9 +104,9 @@ def test_a_replayed_gan_step_trains_as_an_eager_one(improved, taped, monkeypatch
 
     def fit(cuda_graph):
         torch.manual_seed(0)
-        game = Game(torch.tensor(X).chunk(2), [(20, 25)], improved)
-        game.play(range(7), 7, cuda_graph)
-        return game.generator.state_dict()
+        gan = GanTrainer(torch.tensor(X).chunk(2), [(20, 25)], improved)
+        gan.fit(7, cuda_graph)
+        return gan.generator.state_dict()
 
     torch.testing.assert_close(fit(True), fit(False))
     assert Tape.replays == 4

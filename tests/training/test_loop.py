@@ -7,19 +7,19 @@ import torch
 from torch import nn
 
 from nidsline.errors import UserError
-from nidsline.training.batches import Rows
-from nidsline.training.loop import Plan, train
+from nidsline.training.batches import RowBatches
+from nidsline.training.loop import TrainingPlan, train
 
 CPU = torch.device("cpu")
 X = np.random.default_rng(0).normal(size=(65, 4)).astype(np.float32)
 Y = (X[:, 0] > 0).astype(np.int64)
-PLAN = Plan(epochs=3, batch_size=16, learning_rate=0.03)
+PLAN = TrainingPlan(epochs=3, batch_size=16, learning_rate=0.03)
 
 
 def fit(plan=PLAN, x=X, validation=Y, checkpoints=None):
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8), nn.Dropout(0.2), nn.Linear(8, 2))
-    rows = Rows(x, Y, CPU), Rows(X[: len(validation)], validation, CPU)
+    rows = RowBatches(x, Y, CPU), RowBatches(X[: len(validation)], validation, CPU)
     return network, train(network, nn.CrossEntropyLoss(), *rows, plan, checkpoints)
 
 
@@ -28,7 +28,11 @@ def test_it_equals_a_plain_adam_loop():
     ours, plain = nn.Linear(4, 2), nn.Linear(4, 2)
     plain.load_state_dict(ours.state_dict())
     history = train(
-        ours, nn.CrossEntropyLoss(), Rows(X, Y, CPU), Rows(X, Y, CPU), replace(PLAN, batch_size=65)
+        ours,
+        nn.CrossEntropyLoss(),
+        RowBatches(X, Y, CPU),
+        RowBatches(X, Y, CPU),
+        replace(PLAN, batch_size=65),
     )
     optimiser = torch.optim.Adam(plain.parameters(), PLAN.learning_rate)
     for epoch in history:
@@ -38,6 +42,10 @@ def test_it_equals_a_plain_adam_loop():
         optimiser.step()
         assert epoch["train_loss"] == pytest.approx(loss.item(), rel=1e-5)
     torch.testing.assert_close(ours.state_dict(), plain.state_dict())
+
+
+def test_a_networks_layers_are_left_as_they_were_built():
+    assert [type(layer) for layer in fit()[0]] == [nn.Linear, nn.BatchNorm1d, nn.Dropout, nn.Linear]
 
 
 def test_the_seed_decides_the_run():

@@ -10,7 +10,7 @@ import numpy as np
 
 from nidsline.data.examples import Examples
 
-Settings = TypeVar("Settings")
+SettingsT = TypeVar("SettingsT")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Run:
+class FitSummary:
     """How a fit went."""
 
     device: str = "cpu"
@@ -34,7 +34,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Predictions:
     """A detector's answer for a run of rows."""
 
     probabilities: np.ndarray  # (rows, classes)
@@ -43,16 +43,16 @@ class Verdicts:
 
 
 # Takes the next rows of one capture, and their true classes if they are known.
-Stream = Callable[[np.ndarray, np.ndarray | None], Verdicts]
+Predictor = Callable[[np.ndarray, np.ndarray | None], Predictions]
 
 
-class Detector(ABC, Generic[Settings]):
-    def __init__(self, settings: Settings, task: Task) -> None:
+class Detector(ABC, Generic[SettingsT]):
+    def __init__(self, settings: SettingsT, task: Task) -> None:
         self.settings = settings
         self.task = task
 
     @abstractmethod
-    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> FitSummary:
         """Learn from `train`. A fit that was killed resumes from the `checkpoints` folder."""
 
     @abstractmethod
@@ -85,11 +85,11 @@ class Detector(ABC, Generic[Settings]):
         ]
         return log_odds(x)[:, None] - np.column_stack(without)
 
-    def stream(self) -> Stream:
-        """Start on a capture. The verdicts do not depend on how it is cut into calls."""
+    def stream(self) -> Predictor:
+        """Start on a capture. The predictions do not depend on how it is divided among calls."""
 
-        def judge(x: np.ndarray, truth: np.ndarray | None) -> Verdicts:
+        def predict(x: np.ndarray, truth: np.ndarray | None) -> Predictions:
             probabilities = self.predict_proba(x)
-            return Verdicts(probabilities, probabilities.argmax(axis=1))
+            return Predictions(probabilities, probabilities.argmax(axis=1))
 
-        return judge
+        return predict

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import xgboost
 
-from nidsline.detectors.base import Detector, Examples, Run
+from nidsline.detectors.base import Detector, Examples, FitSummary
 from nidsline.detectors.imbalance import class_weights, stratified_sample
 from nidsline.detectors.novelty import Prototypes
-from nidsline.detectors.ratios import Ratios, among_best
+from nidsline.detectors.ratios import Ratios, best_ratios
 from nidsline.detectors.settings import BoostedSettings
 from nidsline.errors import UserError
 
@@ -27,7 +27,7 @@ ROWS_AT_ONCE = 500_000
 Losses = dict[str, list[float]]
 
 
-class Pieces(xgboost.DataIter):
+class ChunkIterator(xgboost.DataIter):
     """Feeds XGBoost from a memory map, without a copy of all the rows."""
 
     def __init__(self, rows: Examples, weights: np.ndarray, ratios: Ratios) -> None:
@@ -38,9 +38,9 @@ class Pieces(xgboost.DataIter):
         self.start = 0
 
     def next(self, input_data: Callable) -> bool:
-        piece, self.start = slice(self.start, self.start + ROWS_AT_ONCE), self.start + ROWS_AT_ONCE
-        if len(y := self.rows.y[piece]):
-            input_data(data=self.ratios.extend(self.rows.x[piece]), label=y, weight=self.weights[y])
+        chunk, self.start = slice(self.start, self.start + ROWS_AT_ONCE), self.start + ROWS_AT_ONCE
+        if len(y := self.rows.y[chunk]):
+            input_data(data=self.ratios.extend(self.rows.x[chunk]), label=y, weight=self.weights[y])
         return len(y) > 0
 
 
@@ -54,7 +54,7 @@ class Boosted(Detector[BoostedSettings]):
         """Distance ranks unseen attacks higher, but only costs accuracy where the likeliest class wins."""
         return self.settings.novelty if self.settings.false_alarm_budget else 0
 
-    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> FitSummary:
         device, known = _choose_device(self.settings.device), validation.y >= 0
         validation = validation if known.all() else Examples(validation.x[known], validation.y[known])
         self.ratios = self._choose_ratios(train, validation, device)
@@ -64,7 +64,9 @@ class Boosted(Detector[BoostedSettings]):
         if self._novelty:
             self.prototypes = Prototypes.fit(train, PROTOTYPES, self.settings.seed)
         rounds = enumerate(zip(*losses.values(), strict=True), 1)
-        return Run(device, [{"epoch": at, **dict(zip(losses, each, strict=True))} for at, each in rounds])
+        return FitSummary(
+            device, [{"epoch": at, **dict(zip(losses, each, strict=True))} for at, each in rounds]
+        )
 
     def _choose_ratios(self, train: Examples, validation: Examples, device: str) -> Ratios:
         """Ratios of the most useful numbers, if a short pilot fit does better with them."""
@@ -81,7 +83,7 @@ class Boosted(Detector[BoostedSettings]):
             int(name[1:]): np.sum(gain)
             for name, gain in pilot.get_score(importance_type="total_gain").items()
         }
-        ratios = among_best(gains, self.task.log_units, settings.ratio_features)
+        ratios = best_ratios(gains, self.task.log_units, settings.ratio_features)
         _, with_them = self._boost(train, validation, ratios, rounds, device)
         better = min(with_them["validation_loss"]) < (1 - PILOT_GAIN) * min(without["validation_loss"])
         return ratios if better else none
@@ -91,12 +93,14 @@ class Boosted(Detector[BoostedSettings]):
     ) -> tuple[xgboost.Booster, Losses]:
         settings, classes = self.settings, len(self.task.classes)
         training = xgboost.QuantileDMatrix(
-            Pieces(train, class_weights(train.y, classes, settings.balance), ratios)
+            ChunkIterator(train, class_weights(train.y, classes, settings.balance), ratios)
         )
         watched = [(training, "train_loss")]
         if len(validation.y):
             # Unweighted: a handful of rare rows would otherwise decide when to stop, and stop too soon.
-            held_out = xgboost.QuantileDMatrix(Pieces(validation, np.ones(classes), ratios), ref=training)
+            held_out = xgboost.QuantileDMatrix(
+                ChunkIterator(validation, np.ones(classes), ratios), ref=training
+            )
             watched.append((held_out, "validation_loss"))
         parameters = {
             "max_depth": settings.depth,
@@ -131,7 +135,7 @@ class Boosted(Detector[BoostedSettings]):
         scores = self.booster.inplace_predict(self.ratios.extend(x)).astype(np.float64)
         probabilities = np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
         if self._novelty:
-            probabilities[:, 0] /= np.maximum(self.prototypes.strangeness(x), 1) ** self._novelty
+            probabilities[:, 0] /= np.maximum(self.prototypes.anomaly_score(x), 1) ** self._novelty
             probabilities /= probabilities.sum(axis=1, keepdims=True)
         return probabilities
 

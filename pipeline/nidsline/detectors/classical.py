@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from skops.io.exceptions import UntrustedTypesFoundException
 
-from nidsline.detectors.base import Detector, Examples, Run
+from nidsline.detectors.base import Detector, Examples, FitSummary
 from nidsline.detectors.imbalance import stratified_sample
 from nidsline.detectors.settings import (
     ClassicalSettings,
@@ -30,10 +30,10 @@ from nidsline.training.padding import in_fixed_batches
 
 ESTIMATOR = "estimator.skops"
 
-Settings = TypeVar("Settings", bound=ClassicalSettings)
+ClassicalSettingsT = TypeVar("ClassicalSettingsT", bound=ClassicalSettings)
 
 
-class Classical(Detector[Settings]):
+class Classical(Detector[ClassicalSettingsT]):
     trusted: ClassVar[tuple[str, ...]] = ()  # what a saved model may hold beyond skops's defaults
     padded: ClassVar[bool] = False  # for estimators whose rounding depends on the shape of the call
     caveats: ClassVar[tuple[str, ...]] = ()
@@ -44,14 +44,14 @@ class Classical(Detector[Settings]):
     def build(self, rows: int) -> Any:
         """The unfitted estimator, for a training set of this size."""
 
-    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> FitSummary:
         x, y, notes = train.x, train.y, list(self.caveats)
         sample = stratified_sample(y, self.settings.sample_rows, self.settings.seed)
         if len(sample) < len(y):
             notes.append(f"Trained on a stratified sample of {len(sample):,} of {len(y):,} training rows.")
             x, y = x[sample], y[sample]
         self.estimator = (self.build(len(y)) if np.ptp(y) else DummyClassifier()).fit(x, y)
-        return Run(notes=notes)
+        return FitSummary(notes=notes)
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         probabilities = np.zeros((len(x), len(self.task.classes)))
@@ -60,10 +60,14 @@ class Classical(Detector[Settings]):
             if len(seen) == 1:
                 probabilities[:, seen] = 1
             else:
-                probabilities[:, seen] = in_fixed_batches(self.ask, x, 256) if self.padded else self.ask(x)
+                probabilities[:, seen] = (
+                    in_fixed_batches(self.predict_trained_classes, x, 256)
+                    if self.padded
+                    else self.predict_trained_classes(x)
+                )
         return probabilities
 
-    def ask(self, x: np.ndarray) -> np.ndarray:
+    def predict_trained_classes(self, x: np.ndarray) -> np.ndarray:
         """Probabilities of the classes that training had."""
         return self.estimator.predict_proba(x)
 
@@ -93,7 +97,7 @@ class RandomForest(Classical[RandomForestSettings]):
             settings.trees, max_depth=settings.depth, random_state=settings.seed, n_jobs=-1
         )
 
-    def ask(self, x: np.ndarray) -> np.ndarray:
+    def predict_trained_classes(self, x: np.ndarray) -> np.ndarray:
         # Threads would add the trees' votes in whatever order they finish.
         return self.estimator.set_params(n_jobs=1).predict_proba(x)
 
@@ -104,7 +108,7 @@ class Svm(Classical[SvmSettings]):
     def build(self, rows: int) -> Any:
         return SVC(C=self.settings.cost, cache_size=1000)
 
-    def ask(self, x: np.ndarray) -> np.ndarray:
+    def predict_trained_classes(self, x: np.ndarray) -> np.ndarray:
         values = self.estimator.decision_function(x)
         if values.ndim == 1:
             values = np.column_stack([-values, values])
@@ -123,7 +127,7 @@ class NaiveBayes(Classical[NaiveBayesSettings]):
     def build(self, rows: int) -> Any:
         return GaussianNB()
 
-    def ask(self, x: np.ndarray) -> np.ndarray:
+    def predict_trained_classes(self, x: np.ndarray) -> np.ndarray:
         # A column that is constant within a class gives log-likelihoods too large for float32 to compare.
         return self.estimator.predict_proba(np.ascontiguousarray(x, np.float64))
 

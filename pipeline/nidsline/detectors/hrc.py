@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from nidsline.detectors.base import Detector, Examples, Stream, Task
+from nidsline.detectors.base import Detector, Examples, Predictor, Task
 from nidsline.detectors.boosted import Boosted
-from nidsline.detectors.hrc_stream import HrcStream, with_states
-from nidsline.detectors.imbalance import in_pieces, stratified_folds, stratified_sample
+from nidsline.detectors.hrc_stream import HrcPredictor, with_states
+from nidsline.detectors.imbalance import in_chunks, stratified_folds, stratified_sample
 from nidsline.detectors.network import NetworkDetector, TorchDetector
 from nidsline.detectors.settings import (
     BoostedSettings,
@@ -23,7 +23,7 @@ from nidsline.detectors.settings import (
 from nidsline.errors import UserError
 from nidsline.networks.hrc import Forecaster, attack_classifier
 from nidsline.training import loop
-from nidsline.training.batches import Windows
+from nidsline.training.batches import WindowBatches
 from nidsline.training.checkpoint import History
 from nidsline.training.inference import predict
 
@@ -87,11 +87,11 @@ class Hrc(TorchDetector[HrcSettings]):
             )
         return notes
 
-    def stream(self) -> Stream:
+    def stream(self) -> Predictor:
         def forecast(windows: np.ndarray) -> np.ndarray:
             return predict(self.network, windows, self.plan().bfloat16, SCORED_WINDOWS)
 
-        return HrcStream(self.settings, self.selected, self.per_record, forecast, self.classifier)
+        return HrcPredictor(self.settings, self.selected, self.per_record, forecast, self.classifier)
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         """Takes `x` as one whole capture."""
@@ -138,13 +138,15 @@ class Hrc(TorchDetector[HrcSettings]):
         model = Boosted(self.per_record.settings, self.task)
         for seen, unseen in stratified_folds(train.y, self.settings.folds, self.settings.seed):
             self._fit_on_sample(model, train, seen)
-            for rows in in_pieces(unseen):
+            for rows in in_chunks(unseen):
                 states[rows] = model.predict_proba(train.x[rows])[:, 0] < 0.5
         return states
 
-    def _windows(self, examples: Examples, states: np.ndarray, device: torch.device, stride: int) -> Windows:
+    def _windows(
+        self, examples: Examples, states: np.ndarray, device: torch.device, stride: int
+    ) -> WindowBatches:
         features = examples.x[:, self.selected]
-        return Windows(
+        return WindowBatches(
             with_states(features, states),
             with_states(features, examples.y != 0),
             examples.starts,
@@ -160,7 +162,7 @@ class _AttackNetwork(NetworkDetector[NetworkSettings]):
     def build(self) -> nn.Module:
         return attack_classifier(self.settings.model, len(self.task.features), len(self.task.classes))
 
-    def plan(self) -> loop.Plan:
+    def plan(self) -> loop.TrainingPlan:
         return replace(super().plan(), name="hrc classifier")
 
 

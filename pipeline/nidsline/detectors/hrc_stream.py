@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nidsline.detectors.base import Detector, Verdicts
+from nidsline.detectors.base import Detector, Predictions
 from nidsline.detectors.settings import HrcSettings
 from nidsline.errors import UserError
 
@@ -26,7 +26,7 @@ def gate_score(anomaly: np.ndarray, threshold: float) -> np.ndarray:
     return np.sort(anomaly, axis=1)[:, k - 1]
 
 
-class HrcStream:
+class HrcPredictor:
     """Forecasts after `look_back` rows, then every `horizon` rows. A row gets the forecast made for it."""
 
     def __init__(
@@ -51,7 +51,7 @@ class HrcStream:
             np.zeros((1, settings.horizon)),
         )
 
-    def __call__(self, x: np.ndarray, truth: np.ndarray | None) -> Verdicts:
+    def __call__(self, x: np.ndarray, truth: np.ndarray | None) -> Predictions:
         look_back, horizon = self._settings.look_back, self._settings.horizon
         own = self._per_record.predict_proba(x)
         windows = self._advance(with_states(x[:, self._selected], self._states(own, truth)))
@@ -68,7 +68,7 @@ class HrcStream:
         forecasted, forecasting = rows >= look_back, rows + 1 >= look_back
         names = np.array(self._per_record.task.classes)
         commonest = (labels[:, :, None] == np.arange(len(names))).sum(axis=1).argmax(axis=1)
-        return Verdicts(
+        return Predictions(
             np.where(forecasted[:, None], probabilities[covering], own),
             np.where(forecasted, labels[covering], own.argmax(axis=1)),
             {

@@ -1,4 +1,4 @@
-"""Weights, samples and folds that keep rare classes in view."""
+"""Weights, samples and folds that do not lose the rare classes."""
 
 import numpy as np
 
@@ -26,13 +26,13 @@ def stratified_sample(y: np.ndarray, rows: int | None, seed: int) -> np.ndarray:
 
 
 def stratified_folds(y: np.ndarray, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The positions to fit on and to hold out, per fold. Each class is dealt evenly among the folds."""
+    """The positions to fit on and to hold out, per fold. Each class is spread evenly over the folds."""
     shuffled = np.random.default_rng(seed).permutation(len(y))
     fold_of = np.empty(len(y), np.int64)
     fold_of[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % folds
     return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
 
 
-def in_pieces(fold: np.ndarray) -> list[np.ndarray]:
+def in_chunks(fold: np.ndarray) -> list[np.ndarray]:
     """A fold's positions, few enough at a time that their rows can be copied out of a memory map."""
     return np.split(fold, range(COPIED_ROWS, len(fold), COPIED_ROWS))

@@ -8,27 +8,25 @@ import numpy as np
 import torch
 from torch import nn
 
-from nidsline.detectors.base import Detector, Examples, Run
+from nidsline.detectors.base import Detector, Examples, FitSummary
 from nidsline.detectors.imbalance import class_weights
 from nidsline.detectors.settings import NetworkSettings, TrainingSettings
 from nidsline.networks.losses import EqualizationLoss, FocalLoss
 from nidsline.training import loop
-from nidsline.training.batches import Rows
-from nidsline.training.checkpoint import History, discard_checkpoints
-from nidsline.training.device import choose_device
+from nidsline.training.batches import RowBatches
+from nidsline.training.checkpoint import History, discard_checkpoints, load_weights, save_weights
+from nidsline.training.device import choose_device, to_device
 from nidsline.training.inference import predict
-from nidsline.training.placement import place
-from nidsline.training.weights import load_weights, save_weights
 
 WEIGHTS = "weights.safetensors"
 RESUMED = "An earlier attempt left a checkpoint, so the training time may cover only the last part."
 
-Trained = TypeVar("Trained", bound=TrainingSettings)
-Classifying = TypeVar("Classifying", bound=NetworkSettings)
+TrainingSettingsT = TypeVar("TrainingSettingsT", bound=TrainingSettings)
+NetworkSettingsT = TypeVar("NetworkSettingsT", bound=NetworkSettings)
 
 
-class TorchDetector(Detector[Trained]):
-    """Seeds, places, saves and loads one network, whatever it is trained to do."""
+class TorchDetector(Detector[TrainingSettingsT]):
+    """Seeds, saves and loads one network, whatever it is trained to do."""
 
     network: nn.Module
 
@@ -45,14 +43,14 @@ class TorchDetector(Detector[Trained]):
     def notes(self) -> list[str]:
         return []
 
-    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> FitSummary:
         device = choose_device(self.settings.device)
         torch.manual_seed(self.settings.seed)
         self.network = self.build()
         resumed = bool(checkpoints and any(checkpoints.glob("*.checkpoint")))
         history = self.learn(train, validation, device, checkpoints)
         discard_checkpoints(checkpoints)
-        return Run(device.type, history, self.notes() + [RESUMED] * resumed)
+        return FitSummary(device.type, history, [*self.notes(), RESUMED] if resumed else self.notes())
 
     def save(self, folder: Path) -> None:
         save_weights(self.network, folder / WEIGHTS)
@@ -61,11 +59,11 @@ class TorchDetector(Detector[Trained]):
         self.network = self.build()
         load_weights(self.network, folder / WEIGHTS)
         # `cuda` says where to train. The model must still score on a machine without a GPU.
-        place(self.network, choose_device("cpu" if self.settings.device == "cpu" else "auto"))
+        to_device(self.network, choose_device("cpu" if self.settings.device == "cpu" else "auto"))
 
-    def plan(self) -> loop.Plan:
+    def plan(self) -> loop.TrainingPlan:
         settings = self.settings
-        return loop.Plan(
+        return loop.TrainingPlan(
             name=settings.model,
             epochs=settings.epochs,
             batch_size=settings.batch_size,
@@ -81,7 +79,7 @@ class TorchDetector(Detector[Trained]):
         )
 
 
-class NetworkDetector(TorchDetector[Classifying]):
+class NetworkDetector(TorchDetector[NetworkSettingsT]):
     """A network that maps rows to logits, under any of the four losses."""
 
     reentrant = True  # several threads may score with the network at once
@@ -89,7 +87,7 @@ class NetworkDetector(TorchDetector[Classifying]):
     def learn(
         self, train: Examples, validation: Examples, device: torch.device, checkpoints: Path | None
     ) -> History:
-        rows = Rows(train.x, train.y, device), Rows(validation.x, validation.y, device)
+        rows = RowBatches(train.x, train.y, device), RowBatches(validation.x, validation.y, device)
         return loop.train(self.network, self.loss(train.y), *rows, self.plan(), checkpoints)
 
     def loss(self, y: np.ndarray) -> nn.Module:

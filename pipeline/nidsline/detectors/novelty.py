@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from nidsline.detectors.base import Detector, Examples, Run
+from nidsline.detectors.base import Detector, Examples, FitSummary
 from nidsline.detectors.settings import NoveltySettings
 from nidsline.errors import UserError
 
@@ -16,7 +16,7 @@ FILE = "prototypes.safetensors"
 SAMPLED_ROWS = 20_000
 ROWS_AT_ONCE = 4_096
 ROUNDS = 5
-LEAST_SPREAD = 0.5  # or a rare category alone would make a row strange
+LEAST_SPREAD = 0.5  # or a rare category alone would make a row anomalous
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,17 @@ class Prototypes:
             sums = np.zeros((owner.max() + 1, x.shape[1]))
             np.add.at(sums, owner, x)
             centres = (sums / np.bincount(owner)[:, None]).astype(np.float32)
-        distances = cls(spreads, centres, np.ones(1)).strangeness(rows)
+        distances = cls(spreads, centres, np.ones(1)).anomaly_score(rows)
         # The median is zero where most rows are copies of a few.
         return cls(
             spreads, centres, np.array([max(np.median(distances), distances.mean() / 2, 1e-3)], np.float64)
         )
 
-    def strangeness(self, x: np.ndarray) -> np.ndarray:
+    def anomaly_score(self, x: np.ndarray) -> np.ndarray:
         """Each row's distance from the nearest centre, in units of the usual."""
-        pieces = (piece / self.spreads for piece in np.split(x, range(ROWS_AT_ONCE, len(x), ROWS_AT_ONCE)))
+        chunks = (chunk / self.spreads for chunk in np.split(x, range(ROWS_AT_ONCE, len(x), ROWS_AT_ONCE)))
         # By subtraction, as a matrix product's rounding would depend on which rows come together.
-        gaps = (piece - self.centres[_nearest(piece, self.centres)] for piece in pieces)
+        gaps = (chunk - self.centres[_nearest(chunk, self.centres)] for chunk in chunks)
         return np.sqrt(np.concatenate([np.square(gap, out=gap).sum(axis=1) for gap in gaps])) / self.usual
 
     def save(self, folder: Path) -> None:
@@ -74,16 +74,16 @@ def _nearest(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 class Novelty(Detector[NoveltySettings]):
-    """Learns from benign rows alone. Its score ranks rows by strangeness, and is not a calibrated chance."""
+    """Learns from benign rows alone. Its attack score is uncalibrated."""
 
-    HALFWAY = 10  # the strangeness that scores 0.5
+    HALFWAY = 10  # the anomaly score that scores 0.5
 
-    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> Run:
+    def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> FitSummary:
         self.prototypes = Prototypes.fit(train, self.settings.prototypes, self.settings.seed, rescale=True)
-        return Run(notes=["Only benign training rows were used."])
+        return FitSummary(notes=["Only benign training rows were used."])
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
-        benign = self.HALFWAY / (self.HALFWAY + self.prototypes.strangeness(x))
+        benign = self.HALFWAY / (self.HALFWAY + self.prototypes.anomaly_score(x))
         return np.column_stack([benign, 1 - benign])
 
     def save(self, folder: Path) -> None:

@@ -28,7 +28,7 @@ class Ratios(NamedTuple):
         return plain
 
 
-def among_best(gains: dict[int, float], log_units: Sequence[float], count: int) -> Ratios:
+def best_ratios(gains: dict[int, float], log_units: Sequence[float], count: int) -> Ratios:
     """Every pair of the `count` log-scaled columns with the highest gain."""
     best = sorted((column for column in gains if column < len(log_units)), key=lambda column: -gains[column])
     return Ratios(list(combinations(best[:count], 2)), log_units)

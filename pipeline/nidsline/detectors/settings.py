@@ -1,15 +1,16 @@
-"""Every model's settings. Defaults are the `fast` recipe; `paper` holds the other recipe's overrides."""
+"""The models and their settings. Defaults are the `fast` recipe; `paper` holds the other's overrides."""
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from pkgutil import resolve_name
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from nidsline.errors import UserError
 
 Count = Annotated[int, Field(ge=1)]
-Several = Annotated[int, Field(ge=2)]
+AtLeastTwo = Annotated[int, Field(ge=2)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -31,7 +32,6 @@ CBF_TRAINING = PLAIN_ADAM | {"epochs": 50, "batch_size": 32}
 class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
-    detector: ClassVar[str]  # module:Class
     paper: ClassVar[dict[str, Any]] = {}
     sequential: ClassVar[bool] = False  # the model reads rows as a stream, so their order matters
     benign_only: ClassVar[bool] = False  # it learns from benign rows alone, and names no attack
@@ -44,24 +44,19 @@ class ModelSettings(BaseModel):
 
 
 class BoostedSettings(ModelSettings):
-    detector = "nidsline.detectors.boosted:Boosted"
-
     model: str = "boosted"
     rounds: Count = 200
     depth: Count = 8
     learning_rate: Share = 0.2
     column_share: Share = 0.5  # of the features, drawn for each tree
     balance: NonNegative = 0.75  # a class weighs (largest class / its size) ** balance
-    patience: Annotated[int, Field(ge=20)] | None = (
-        30  # rounds without a better validation loss before stopping
-    )
+    patience: Annotated[int, Field(ge=20)] | None = 30  # rounds without a better validation loss
     ratio_features: Annotated[int, Field(ge=0, le=32)] = 8  # the ratios of this many numbers are tried
     # Under a false-alarm budget, the odds of an attack grow by (distance from benign rows) ** novelty.
     novelty: NonNegative = 1.0
 
 
 class NoveltySettings(ModelSettings):
-    detector = "nidsline.detectors.novelty:Novelty"
     benign_only = True
 
     model: str = "novelty"
@@ -74,7 +69,7 @@ class TrainingSettings(ModelSettings):
     """What the training loop takes."""
 
     epochs: Count = 6
-    batch_size: Several = 256
+    batch_size: AtLeastTwo = 256
     learning_rate: Positive = 3e-3  # the peak, under one-cycle
     schedule: Literal["one-cycle", "constant"] = "one-cycle"
     weight_decay: NonNegative = 0.01  # decoupled, as in AdamW
@@ -94,11 +89,10 @@ class NetworkSettings(TrainingSettings):
 
 
 class CbfIdsSettings(NetworkSettings):
-    detector = "nidsline.detectors.cbf_ids:CbfIdsDetector"
     paper = CBF_TRAINING | {"dropout": 0.5}
 
     model: str = "cbf-ids"
-    batch_size: Several = 128
+    batch_size: AtLeastTwo = 128
     loss: LossName = "focal"
     convolutions: Annotated[int, Field(ge=0, le=3)] = 3
     bilstm: bool = True
@@ -113,14 +107,12 @@ class CbfIdsSettings(NetworkSettings):
 
 
 class Cnn3Settings(NetworkSettings):
-    detector = "nidsline.detectors.cbf_ids:Cnn3Detector"
     paper = CBF_TRAINING
 
     model: str = "cnn3"
 
 
 class BiLstmSettings(NetworkSettings):
-    detector = "nidsline.detectors.cbf_ids:BiLstmDetector"
     paper = CBF_TRAINING
 
     model: str = "bilstm"
@@ -128,7 +120,6 @@ class BiLstmSettings(NetworkSettings):
 
 
 class DnnSettings(NetworkSettings):
-    detector = "nidsline.detectors.cbf_ids:DnnDetector"
     paper = CBF_TRAINING
 
     model: str = "dnn"
@@ -138,7 +129,6 @@ class DnnSettings(NetworkSettings):
 
 
 class AdfcnnSettings(NetworkSettings):
-    detector = "nidsline.detectors.adfcnn_bilstm:AdfcnnDetector"
     paper = PLAIN_ADAM | {"epochs": 50, "batch_size": 256, "learning_rate": 5e-4}
 
     model: str = "adfcnn-bilstm"
@@ -154,16 +144,15 @@ class AdfcnnSettings(NetworkSettings):
 
 
 class TwoStageSettings(NetworkSettings):
-    detector = "nidsline.detectors.two_stage:TwoStageDetector"
     paper = PLAIN_ADAM | {"epochs": 30, "batch_size": 50, "pretrain_epochs": 10, "finetune_epochs": 30}
 
     model: str = "two-stage"
     epochs: Count = 15  # of stage two
-    batch_size: Several = 64
+    batch_size: AtLeastTwo = 64
     patience: Count | None = 10
     pretrain_epochs: Annotated[int, Field(ge=0)] = 2
     finetune_epochs: Count = 3
-    folds: Several = 3  # for the out-of-fold anomaly probability
+    folds: AtLeastTwo = 3  # for the out-of-fold anomaly probability
 
 
 class SpeAcganNetworkSettings(NetworkSettings):
@@ -171,24 +160,18 @@ class SpeAcganNetworkSettings(NetworkSettings):
 
 
 class CnnSettings(SpeAcganNetworkSettings):
-    detector = "nidsline.detectors.spe_acgan:CnnDetector"
-
     model: str = "cnn"
 
 
 class GoogLeNetSettings(SpeAcganNetworkSettings):
-    detector = "nidsline.detectors.spe_acgan:GoogLeNetDetector"
-
     model: str = "googlenet"
     epochs: Count = 4
-    batch_size: Several = 128
+    batch_size: AtLeastTwo = 128
 
 
 class CnnWdLstmSettings(SpeAcganNetworkSettings):
-    detector = "nidsline.detectors.spe_acgan:CnnWdLstmDetector"
-
     model: str = "cnn-wdlstm"
-    batch_size: Several = 128
+    batch_size: AtLeastTwo = 128
     learning_rate: Positive = 1e-2
     weight_drop: Dropout = 0.3  # on the hidden-to-hidden matrix
 
@@ -196,13 +179,12 @@ class CnnWdLstmSettings(SpeAcganNetworkSettings):
 class HrcSettings(TrainingSettings):
     """The training settings are the forecaster's, and `batch_size` counts windows."""
 
-    detector = "nidsline.detectors.hrc:Hrc"
     paper = PLAIN_ADAM | {"epochs": 20, "max_windows": None, "true_labels": True}
     sequential = True
 
     model: str = "hrc"
     epochs: Count = 4
-    batch_size: Several = 32
+    batch_size: AtLeastTwo = 32
     forecaster: Literal["conv-lstm", "lstm", "cnn1d"] = "conv-lstm"
     classifier: Literal["cnn1d", "dnn", "gru", "lstm", "logistic", "svc", "xgboost"] = "cnn1d"
     selected_features: Count = 10
@@ -210,7 +192,7 @@ class HrcSettings(TrainingSettings):
     horizon: Count = 20
     gate: Share = 0.6  # a forecast is anomalous when less than this share of it is normal
     true_labels: bool = False  # feed past rows' true labels, not estimates of them
-    folds: Several = 3  # for the out-of-fold estimates
+    folds: AtLeastTwo = 3  # for the out-of-fold estimates
     stride: Count = 5  # rows between training windows
     max_windows: Count | None = 8000  # the stride widens to keep within this
     classifier_epochs: Count = 15
@@ -224,7 +206,6 @@ class ClassicalSettings(ModelSettings):
 
 
 class RandomForestSettings(ClassicalSettings):
-    detector = "nidsline.detectors.classical:RandomForest"
     paper: ClassVar[dict[str, Any]] = {"sample_rows": None}
 
     model: str = "random-forest"
@@ -233,30 +214,22 @@ class RandomForestSettings(ClassicalSettings):
 
 
 class SvmSettings(ClassicalSettings):
-    detector = "nidsline.detectors.classical:Svm"
-
     model: str = "svm"
     sample_rows: Count | None = 50_000
     cost: Positive = 10.0  # C, the price of a margin violation
 
 
 class KnnSettings(ClassicalSettings):
-    detector = "nidsline.detectors.classical:Knn"
-
     model: str = "knn"
     sample_rows: Count | None = 200_000
     neighbours: Count = 5
 
 
 class NaiveBayesSettings(ClassicalSettings):
-    detector = "nidsline.detectors.classical:NaiveBayes"
-
     model: str = "naive-bayes"
 
 
 class HistBoostingSettings(ClassicalSettings):
-    detector = "nidsline.detectors.classical:HistBoosting"
-
     model: str = "hist-boosting"
     rounds: Count = 100
     learning_rate: Share = 0.1
@@ -264,8 +237,6 @@ class HistBoostingSettings(ClassicalSettings):
 
 class OwnNetworkSettings(NetworkSettings):
     """A user's network, named as `my_module:MyNet`."""
-
-    detector = "nidsline.detectors.own_network:OwnNetwork"
 
     model: Annotated[str, Field(pattern=OWN_NETWORK)]
     precision: Precision = "float32"
@@ -277,31 +248,37 @@ class OwnNetworkSettings(NetworkSettings):
         return Path(*self.model.partition(":")[0].split(".")).with_suffix(".py")
 
 
-MODELS: dict[str, type[ModelSettings]] = {
-    "boosted": BoostedSettings,
-    "novelty": NoveltySettings,
-    "cbf-ids": CbfIdsSettings,
-    "adfcnn-bilstm": AdfcnnSettings,
-    "hrc": HrcSettings,
-    "two-stage": TwoStageSettings,
-    "random-forest": RandomForestSettings,
-    "cnn": CnnSettings,
-    "googlenet": GoogLeNetSettings,
-    "cnn-wdlstm": CnnWdLstmSettings,
-    "svm": SvmSettings,
-    "knn": KnnSettings,
-    "cnn3": Cnn3Settings,
-    "bilstm": BiLstmSettings,
-    "dnn": DnnSettings,
-    "naive-bayes": NaiveBayesSettings,
-    "hist-boosting": HistBoostingSettings,
+class ModelEntry(NamedTuple):
+    detector: str  # as module:Class
+    settings: type[ModelSettings] | str = ModelSettings  # as module:Class if it stands beside the detector
+
+
+MODELS = {
+    "boosted": ModelEntry("nidsline.detectors.boosted:Boosted", BoostedSettings),
+    "novelty": ModelEntry("nidsline.detectors.novelty:Novelty", NoveltySettings),
+    "cbf-ids": ModelEntry("nidsline.detectors.cbf_ids:CbfIdsDetector", CbfIdsSettings),
+    "adfcnn-bilstm": ModelEntry("nidsline.detectors.adfcnn_bilstm:AdfcnnDetector", AdfcnnSettings),
+    "hrc": ModelEntry("nidsline.detectors.hrc:Hrc", HrcSettings),
+    "two-stage": ModelEntry("nidsline.detectors.two_stage:TwoStageDetector", TwoStageSettings),
+    "random-forest": ModelEntry("nidsline.detectors.classical:RandomForest", RandomForestSettings),
+    "cnn": ModelEntry("nidsline.detectors.spe_acgan:CnnDetector", CnnSettings),
+    "googlenet": ModelEntry("nidsline.detectors.spe_acgan:GoogLeNetDetector", GoogLeNetSettings),
+    "cnn-wdlstm": ModelEntry("nidsline.detectors.spe_acgan:CnnWdLstmDetector", CnnWdLstmSettings),
+    "svm": ModelEntry("nidsline.detectors.classical:Svm", SvmSettings),
+    "knn": ModelEntry("nidsline.detectors.classical:Knn", KnnSettings),
+    "cnn3": ModelEntry("nidsline.detectors.cbf_ids:Cnn3Detector", Cnn3Settings),
+    "bilstm": ModelEntry("nidsline.detectors.cbf_ids:BiLstmDetector", BiLstmSettings),
+    "dnn": ModelEntry("nidsline.detectors.cbf_ids:DnnDetector", DnnSettings),
+    "naive-bayes": ModelEntry("nidsline.detectors.classical:NaiveBayes", NaiveBayesSettings),
+    "hist-boosting": ModelEntry("nidsline.detectors.classical:HistBoosting", HistBoostingSettings),
 }
 
 
 def settings_type(model: str) -> type[ModelSettings]:
     """The settings class for a model's name."""
     if model in MODELS:
-        return MODELS[model]
+        kind = MODELS[model].settings
+        return resolve_name(kind) if isinstance(kind, str) else kind
     if re.fullmatch(OWN_NETWORK, model):
         return OwnNetworkSettings
     raise UserError(

@@ -5,11 +5,11 @@ from torch import nn
 from nidsline.detectors.base import Task
 from nidsline.detectors.network import NetworkDetector
 from nidsline.detectors.settings import CnnSettings, CnnWdLstmSettings, GoogLeNetSettings
-from nidsline.networks.layers import GridCnn, Shape, grid_shape
+from nidsline.networks.layers import GridCnn, GridShape, grid_shape
 from nidsline.networks.spe_acgan import CnnWdLstm, GoogLeNet
 
 
-def _grid(task: Task) -> Shape:
+def _grid(task: Task) -> GridShape:
     return grid_shape(len(task.features), (9, 9))
 
 

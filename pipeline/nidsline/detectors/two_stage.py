@@ -9,12 +9,12 @@ import torch
 from torch import nn
 
 from nidsline.detectors.base import Examples
-from nidsline.detectors.imbalance import in_pieces, stratified_folds
+from nidsline.detectors.imbalance import in_chunks, stratified_folds
 from nidsline.detectors.network import NetworkDetector
 from nidsline.detectors.settings import TwoStageSettings
 from nidsline.networks.two_stage import AnomalyProbability, TwoStage
 from nidsline.training import loop
-from nidsline.training.batches import Rows
+from nidsline.training.batches import RowBatches
 from nidsline.training.checkpoint import History
 from nidsline.training.inference import predict
 
@@ -32,9 +32,11 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
         loop.train(
             anomaly.stage_one.autoencoder(),
             nn.MSELoss(),
-            Rows(train.x, None, device),
-            Rows(validation.x, None, device),
-            replace(plan, name="two-stage pretraining", epochs=settings.pretrain_epochs, slight=True),
+            RowBatches(train.x, None, device),
+            RowBatches(validation.x, None, device),
+            replace(
+                plan, name="two-stage pretraining", epochs=settings.pretrain_epochs, single_threaded=True
+            ),
             checkpoints,
         )
 
@@ -42,9 +44,9 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
             loop.train(
                 network.stage_one,
                 nn.CrossEntropyLoss(),
-                Rows(train.x, train.y != 0, device, only),
-                Rows(validation.x, validation.y != 0, device),
-                replace(plan, name=name, epochs=settings.finetune_epochs, slight=True),
+                RowBatches(train.x, train.y != 0, device, only),
+                RowBatches(validation.x, validation.y != 0, device),
+                replace(plan, name=name, epochs=settings.finetune_epochs, single_threaded=True),
                 checkpoints,
             )
 
@@ -53,15 +55,17 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
         for fold, (seen, unseen) in enumerate(stratified_folds(train.y, settings.folds, settings.seed), 1):
             copy = deepcopy(anomaly)
             fine_tune(copy, seen, f"two-stage fold {fold}")
-            for rows in in_pieces(unseen):
+            for rows in in_chunks(unseen):
                 out_of_fold[rows] = predict(copy, train.x[rows], plan.bfloat16)
         fine_tune(anomaly, None, "two-stage BiLSTM")
 
         return loop.train(
             self.network.stage_two,
             self.loss(train.y),
-            Rows(train.x, train.y, device, extra=out_of_fold),
-            Rows(validation.x, validation.y, device, extra=predict(anomaly, validation.x, plan.bfloat16)),
+            RowBatches(train.x, train.y, device, extra=out_of_fold),
+            RowBatches(
+                validation.x, validation.y, device, extra=predict(anomaly, validation.x, plan.bfloat16)
+            ),
             replace(plan, name="two-stage CNN"),
             checkpoints,
         )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nidsline.detectors.base import Stream
+from nidsline.detectors.base import Predictor
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import SAMPLED_ROWS
 from nidsline.formats import BENIGN, features
@@ -102,7 +102,7 @@ class Scorer:
         table.require(self.model.format, self.model.encoder.inputs)
         return table.layout.identifiers
 
-    def _score(self, frame: pl.DataFrame, table: Table, stream: Stream) -> pl.DataFrame:
+    def _score(self, frame: pl.DataFrame, table: Table, stream: Predictor) -> pl.DataFrame:
         model, damaged = self.model, frame["error"].drop_nulls()
         self.errors.update(dict(damaged.value_counts().rows()))
         sound = frame.filter(pl.col("error").is_null()) if len(damaged) else frame

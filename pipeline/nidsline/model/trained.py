@@ -9,7 +9,7 @@ import polars as pl
 
 from nidsline.data.arrays import class_indices
 from nidsline.data.encode import Encoder
-from nidsline.detectors.base import Detector, Stream
+from nidsline.detectors.base import Detector, Predictor
 from nidsline.evaluation.drift import Reference
 from nidsline.formats import Format
 
@@ -39,7 +39,7 @@ class Model:
 
         return pl.concat(Scorer(self, sources_of(traffic), explain))
 
-    def judge(self, x: np.ndarray, truth: np.ndarray | None, stream: Stream) -> pl.DataFrame:
+    def judge(self, x: np.ndarray, truth: np.ndarray | None, stream: Predictor) -> pl.DataFrame:
         """`label`, `attack_score` and whatever else the detector says about the next rows of a capture."""
         verdicts = stream(x, truth)
         scores, labels = attack_scores(verdicts.probabilities), verdicts.labels

@@ -3,13 +3,13 @@
 `improved=False` is the original, which makes poor flow records. `improved=True` departs from it:
 
 - The generator offsets its class's mean record, within that class's range.
-- It draws categories by Gumbel softmax, and also pays for missing each class's mean and spread.
+- It draws categories by Gumbel softmax, and is also penalised for missing each class's mean and spread.
 - The discriminator sees standardised, noisy rows, has a real-or-fake head per class, and learns the classes
   from real rows alone.
 - The learning rate starts higher and falls to zero.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -21,47 +21,36 @@ EMBEDDING = 32
 HIDDEN = 128
 TEMPERATURE = 0.5
 
-Draw = Callable[..., Tensor]  # standard normal noise of a given shape
-
 
 class Generator(nn.Module):
     """Labels (rows,) to records (rows, features). `real` is one tensor of records per class."""
 
-    outlines: (
-        Tensor  # (4, classes, features): the least and greatest value, the mean's place between them, its log
-    )
+    statistics: Tensor  # (4, classes, features): minimum, maximum, the mean's place between them, its log
 
     def __init__(self, real: Sequence[Tensor], blocks: Sequence[tuple[int, int]], improved: bool) -> None:
         super().__init__()
         self.blocks, self.improved = blocks, improved
-        outlines = torch.stack([torch.stack([rows.amin(0), rows.mean(0), rows.amax(0)]) for rows in real])
-        low, mean, high = outlines.unbind(1)
+        low, mean, high = torch.stack([torch.stack([x.amin(0), x.mean(0), x.amax(0)]) for x in real], dim=1)
         place = ((mean - low) / (high - low)).nan_to_num(0, 0, 0)
-        self.register_buffer("outlines", torch.stack([low, high, place, (mean + 1e-6).log()]))
+        self.register_buffer("statistics", torch.stack([low, high, place, (mean + 1e-6).log()]))
         self.embedding = nn.Embedding(len(real), EMBEDDING)
         self.body = nn.Sequential()
         for inputs, outputs in pairwise((NOISE + EMBEDDING, HIDDEN, HIDDEN, HIDDEN)):
             self.body.extend([nn.Linear(inputs, outputs), nn.LayerNorm(outputs), nn.LeakyReLU(0.2)])
         self.out = nn.Linear(HIDDEN, real[0].shape[1])
 
-    def forward(self, labels: Tensor, draw: Draw | None = None) -> Tensor:
-        noise = draw(len(labels), NOISE) if draw else torch.randn(len(labels), NOISE, device=labels.device)
+    def forward(self, labels: Tensor) -> Tensor:
+        noise = torch.randn(len(labels), NOISE, device=labels.device)
         raw = self.out(self.body(torch.cat([noise, self.embedding(labels)], dim=1))).float()
         if not self.improved:
             return raw.sigmoid()
-        low, high, place, log_mean = self.outlines.index_select(1, labels)
+        low, high, place, log_mean = self.statistics.index_select(1, labels)
         # Most features of a flow sit exactly on a bound, which a sigmoid never reaches.
         rows = low.lerp(high, F.hardtanh(place.add(raw, alpha=0.5), 0, 1))
         for start, stop in self.blocks:
-            rows[:, start:stop] = _drawn(log_mean[:, start:stop].add(raw[:, start:stop], alpha=2))
+            logits = log_mean[:, start:stop].add(raw[:, start:stop], alpha=2)
+            rows[:, start:stop] = F.gumbel_softmax(logits, TEMPERATURE, hard=True)
         return rows
-
-
-def _drawn(logits: Tensor) -> Tensor:
-    """A one-hot draw with the gradient of a softmax. `F.gumbel_softmax` draws its noise slowly on a CPU."""
-    gumbel = -(-torch.rand_like(logits).log()).log()
-    soft = ((logits + gumbel) / TEMPERATURE).softmax(1)
-    return torch.zeros_like(soft).scatter_(1, soft.argmax(1, keepdim=True), 1) - soft.detach() + soft
 
 
 class Discriminator(nn.Module):

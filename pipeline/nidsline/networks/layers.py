@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-Shape = tuple[int, int]
+GridShape = tuple[int, int]
 
 
-def grid_shape(features: int, preferred: Shape | None = None) -> Shape:
+def grid_shape(features: int, preferred: GridShape | None = None) -> GridShape:
     """The preferred grid if the features fit it, else the smallest square of at least 5 by 5."""
     if preferred is not None and features <= math.prod(preferred):
         return preferred
@@ -18,10 +18,10 @@ def grid_shape(features: int, preferred: Shape | None = None) -> Shape:
     return side, side
 
 
-class Grid(nn.Module):
+class ToGrid(nn.Module):
     """Lays rows out as one-channel images, padded with zeros."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: GridShape) -> None:
         super().__init__()
         self.shape = shape
 
@@ -53,21 +53,21 @@ class BiLstm(nn.Module):
 class GridBiLstm(nn.Sequential):
     """A BiLSTM that reads the grid's rows as its steps. Gives (batch, 2 * units)."""
 
-    def __init__(self, grid: Shape, units: int, layers: int = 1) -> None:
-        super().__init__(Grid(grid), nn.Flatten(1, 2), BiLstm(grid[1], units, layers))
+    def __init__(self, grid: GridShape, units: int, layers: int = 1) -> None:
+        super().__init__(ToGrid(grid), nn.Flatten(1, 2), BiLstm(grid[1], units, layers))
 
 
 class GridCnn(nn.Sequential):
     """A classifier with one block of 3 by 3 convolution and max pooling per width, then two dense layers."""
 
-    def __init__(self, grid: Shape, classes: int, widths: tuple[int, ...]) -> None:
+    def __init__(self, grid: GridShape, classes: int, widths: tuple[int, ...]) -> None:
         blocks: list[nn.Module] = []
         for inputs, outputs in pairwise((1, *widths)):
             # ReLU and max pooling commute, and pooling first leaves a quarter of the work.
             blocks += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.MaxPool2d(2, ceil_mode=True), nn.ReLU()]
         cells = math.prod(math.ceil(side / 2 ** len(widths)) for side in grid)
         super().__init__(
-            Grid(grid), *blocks, nn.Flatten(), Perceptron(cells * widths[-1], classes, widths=(128,))
+            ToGrid(grid), *blocks, nn.Flatten(), Perceptron(cells * widths[-1], classes, widths=(128,))
         )
 
 

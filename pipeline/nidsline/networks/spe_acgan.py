@@ -1,4 +1,4 @@
-"""The networks that judge SPE-ACGAN: Yang, Xu, Xiao and Hu, Electronics 12(15):3323, 2023."""
+"""The networks that SPE-ACGAN is evaluated with: Yang, Xu, Xiao and Hu, Electronics 12(15):3323, 2023."""
 
 import math
 from collections.abc import Iterable
@@ -8,16 +8,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nidsline.networks.layers import Grid, Head, Shape, StepConv, StepPool
+from nidsline.networks.layers import GridShape, Head, StepConv, StepPool, ToGrid
 
 
 class GoogLeNet(nn.Sequential):
     """A stem and three Inception v1 blocks. It ends flat: in a grid of features, position is meaning."""
 
-    def __init__(self, grid: Shape, classes: int, dropout: float = 0.4) -> None:
+    def __init__(self, grid: GridShape, classes: int, dropout: float = 0.4) -> None:
         cells = math.prod(math.ceil(side / 4) for side in grid)
         super().__init__(
-            Grid(grid),
+            ToGrid(grid),
             _convolutions(1, (32, 3)),
             nn.Sequential(nn.MaxPool2d(2, ceil_mode=True), nn.ReLU()),
             Inception(32, 64),

@@ -1,27 +1,19 @@
 """imbalanced-learn samplers for flow records. Each is imported when it is first asked for."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
+from typing import Any
 
-if TYPE_CHECKING:
-    from nidsline.resampling.acgan import ACGAN
-    from nidsline.resampling.smote import SMOTE
-    from nidsline.resampling.smote_enn import SMOTEENN
-    from nidsline.resampling.spe import SPE
-    from nidsline.resampling.spe_acgan import SPEACGAN
-
-__all__ = ["ACGAN", "SMOTE", "SMOTEENN", "SPE", "SPEACGAN"]
-
-_MODULES = {
-    "ACGAN": "acgan",
-    "SMOTE": "smote",
-    "SMOTEENN": "smote_enn",
-    "SPE": "spe",
-    "SPEACGAN": "spe_acgan",
+_CLASSES = {
+    "ACGAN": "nidsline.resampling.acgan:ACGAN",
+    "SMOTE": "nidsline.resampling.smote:SMOTE",
+    "SMOTEENN": "nidsline.resampling.smote_enn:SMOTEENN",
+    "SPE": "nidsline.resampling.spe:SPE",
+    "SPEACGAN": "nidsline.resampling.spe_acgan:SPEACGAN",
 }
+__all__ = list(_CLASSES)
 
 
-def __getattr__(name: str) -> type:
-    if name not in _MODULES:
+def __getattr__(name: str) -> Any:
+    if name not in _CLASSES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return resolve_name(_CLASSES[name])

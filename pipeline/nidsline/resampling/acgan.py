@@ -1,79 +1,80 @@
 """Oversampling with an auxiliary classifier GAN."""
 
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 import torch
 from imblearn.over_sampling.base import BaseOverSampler
-from sklearn.utils._param_validation import Interval
+from sklearn.utils import check_array, check_scalar
 
 from nidsline.errors import UserError
-from nidsline.resampling.dense import DenseOnly
-from nidsline.resampling.draws import Seed, at_most, generator
-from nidsline.resampling.game import Game
-from nidsline.resampling.memory import require_memory
-from nidsline.resampling.onehot import Blocks, choose_categories
-from nidsline.resampling.progress import counted
+from nidsline.resampling.arrays import (
+    OneHotBlocks,
+    Seed,
+    at_most,
+    choose_categories,
+    generator,
+    require_memory,
+)
+from nidsline.resampling.records import Resampled
+from nidsline.resampling.rule import oversampling_targets
+from nidsline.resampling.settings import Sampling
 from nidsline.training.device import choose_device
+from nidsline.training.gan import GanTrainer
 
 CLASS_ROWS = 20_000  # the GAN learns from this many rows of a class at most
 QUANTILES = 512
 GENERATE_ROWS = 16_384
 
 
+class DenseOnly:
+    """Tells scikit-learn that a sampler takes no sparse matrix. List it before the other base class."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.sparse = False
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class ACGAN(DenseOnly, BaseOverSampler):
-    """Train one conditional GAN on all classes, and add its rows after the real ones.
+    """Train one conditional GAN on all classes, and add its rows after the real ones."""
 
-    Args:
-        sampling_strategy: As in imbalanced-learn; a dict gives the rows that each class ends with.
-        blocks: The [start, stop) columns of each one-hot block. A new row has one category in each.
-        improved: `False` is the original ACGAN, which makes poor flow records.
-        steps: Training steps. `None` takes one per ten rows, from 400 to 4,000.
-        device: "auto", "cpu" or "cuda".
-        cuda_graph: On a GPU, record the training step once and replay it.
-    """
+    sampling_strategy: Any = "auto"  # as in imbalanced-learn; a dict gives the rows that each class ends with
+    blocks: OneHotBlocks = ()  # a new row has one category in each
+    improved: bool = True  # False is the original ACGAN, which makes poor flow records
+    steps: int | None = None  # None takes one per ten rows, from 400 to 4,000
+    device: str = "auto"  # or "cpu" or "cuda"
+    cuda_graph: bool = False  # on a GPU, record the training step once and replay it
+    random_state: Seed = None
 
-    _parameter_constraints: ClassVar[dict] = {
-        **BaseOverSampler._parameter_constraints,
-        "blocks": ["array-like"],
-        "improved": ["boolean"],
-        "steps": [Interval(Integral, 1, None, closed="left"), None],
-        "device": [str],
-        "cuda_graph": ["boolean"],
-    }
-
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = "auto",
-        blocks: Blocks = (),
-        improved: bool = True,
-        steps: int | None = None,
-        device: str = "auto",
-        cuda_graph: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(sampling_strategy=sampling_strategy)
-        self.blocks = blocks
-        self.improved = improved
-        self.steps = steps
-        self.device = device
-        self.cuda_graph = cuda_graph
-        self.random_state = random_state
+    @classmethod
+    def from_settings(cls, settings: Sampling, blocks: OneHotBlocks) -> Self:
+        return cls(
+            blocks=blocks,
+            improved=settings.gan == "improved",
+            steps=settings.gan_steps,
+            device=settings.device,
+            cuda_graph=settings.cuda_graph,
+            random_state=settings.seed,
+        )
 
     def _fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = len(y) + sum(self.sampling_strategy_.values())
-        require_memory(rows, X.shape[1], 2, "Ask for fewer rows with sampling_strategy.")
+        require_memory(len(y) + sum(self.sampling_strategy_.values()), X.shape[1], 2)
         new_x, new_y = self.synthesise(X, y, self.sampling_strategy_)
         return np.vstack([X, new_x]), np.concatenate([y, new_y])
 
-    def synthesise(self, x: np.ndarray, y: np.ndarray, additions: dict) -> tuple[np.ndarray, np.ndarray]:
-        """Return only the new rows and their labels: `additions[label]` of each class."""
+    def synthesise(self, x: np.ndarray, y: np.ndarray, new_rows: dict) -> tuple[np.ndarray, np.ndarray]:
+        """Return only the new rows and their labels: `new_rows[label]` of each class."""
+        x = check_array(x, accept_sparse=False)
+        steps = int(np.clip(len(y) // 10, 400, 4_000)) if self.steps is None else self.steps
+        check_scalar(steps, "steps", Integral, min_val=1)
         if not all(0 <= start < stop <= x.shape[1] for start, stop in self.blocks):
             raise UserError(f"blocks must be [start, stop) ranges of the {x.shape[1]} columns.")
         classes = np.unique(y)
-        wanted = np.repeat(np.arange(len(classes)), [additions.get(label, 0) for label in classes])
+        wanted = np.repeat(np.arange(len(classes)), [new_rows.get(label, 0) for label in classes])
         new = np.empty((len(wanted), x.shape[1]), x.dtype)
         if not len(wanted):
             return new, classes[wanted]
@@ -81,20 +82,25 @@ class ACGAN(DenseOnly, BaseOverSampler):
         rng, device = generator(self.random_state), choose_device(self.device)
         real = [x[at_most(np.flatnonzero(y == label), CLASS_ROWS, rng)] for label in classes]
         scale = _UnitScale(real, self.improved, rng)
-        steps = self.steps or int(np.clip(len(y) // 10, 400, 4_000))
         with torch.random.fork_rng(range(torch.cuda.device_count()) if device.type == "cuda" else []):
             torch.manual_seed(rng.integers(2**31))
             tensors = [torch.from_numpy(scale.encode(rows)).to(device) for rows in real]
-            game = Game(tensors, self.blocks, self.improved)
-            game.play(counted("ACGAN steps", steps), steps, self.cuda_graph and device.type == "cuda")
+            gan = GanTrainer(tensors, self.blocks, self.improved)
+            gan.fit(steps, self.cuda_graph and device.type == "cuda")
             for start in range(0, len(wanted), GENERATE_ROWS):
                 with torch.no_grad():
                     labels = torch.from_numpy(wanted[start : start + GENERATE_ROWS]).to(device)
-                    unit = game.generator(labels).cpu().numpy()
+                    unit = gan.generator(labels).cpu().numpy()
                 unit[:, scale.zero] = -1  # a category that no real row has is never chosen
                 choose_categories(unit, self.blocks)
                 new[start : start + GENERATE_ROWS] = scale.decode(unit)
         return new, classes[wanted]
+
+
+def resample(x: np.ndarray, y: np.ndarray, settings: Sampling, blocks: OneHotBlocks) -> Resampled:
+    new_rows = {c: rows - (y == c).sum() for c, rows in oversampling_targets(x, y, settings).items()}
+    new_x, new_y = ACGAN.from_settings(settings, blocks).synthesise(x, y, new_rows)  # it copies no real row
+    return Resampled(np.arange(len(y)), new_x, new_y, "acgan")
 
 
 class _UnitScale:

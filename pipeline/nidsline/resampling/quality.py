@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import NearestNeighbors
 
 from nidsline.parallel import mapped
-from nidsline.resampling.draws import at_most, generator
+from nidsline.resampling.arrays import at_most, generator
 from nidsline.resampling.records import Resampled
 
 SAMPLE_ROWS = 2_000  # per class, of the synthetic and of the held rows
@@ -24,7 +24,7 @@ def quality(
     classes: Sequence[str],
     seed: int,
 ) -> dict[str, Any]:
-    """Judge `resampled`'s synthetic rows against the training rows and against real rows held out of them.
+    """Compare `resampled`'s synthetic rows with the training rows and with real rows held out of them.
 
     The result is ready for JSON. A figure that these rows cannot give is `None`.
 

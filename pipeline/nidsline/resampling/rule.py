@@ -1,20 +1,20 @@
 """The size rule of the SPE-ACGAN paper: how many rows each class should end with."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
-PAPER_ROWS = 9_000_000  # the training set that the paper chose its sizes for
+from nidsline.resampling.arrays import class_counts, require_memory
+from nidsline.resampling.settings import Sampling
 
-Label = TypeVar("Label", bound=Hashable)
+PAPER_ROWS = 9_000_000  # the training set that the paper chose its sizes for
 
 
 @dataclass(frozen=True)
 class SizeRule:
-    """Small attack classes grow, large ones are cut, and the benign class is cut to the attacks' total."""
+    """Small attack classes grow, large ones shrink, and the benign class shrinks to the attacks' total."""
 
     grow_below: int = 10_000
     grow_by: int = 10_000
@@ -26,7 +26,7 @@ class SizeRule:
     In plain proportion, a set of 4,000 rows would thin every class above 22 rows and add 4 to the smallest.
     """
 
-    def targets(self, counts: Mapping[Label, int], benign: Label) -> dict[Label, int]:
+    def targets(self, counts: dict, benign: Hashable) -> dict:
         """Return the number of rows that each class should have afterwards."""
         scale = min(1.0, math.sqrt(sum(counts.values()) / PAPER_ROWS)) if self.scaled else 1.0
         attacks = {label: self._target(rows, scale) for label, rows in counts.items() if label != benign}
@@ -43,17 +43,20 @@ class SizeRule:
         return rows
 
 
-def class_counts(y: np.ndarray) -> dict:
-    """The number of rows per label."""
-    labels, counts = np.unique(y, return_counts=True)
-    return dict(zip(labels.tolist(), counts.tolist(), strict=True))
+def undersampling_targets(y: np.ndarray, settings: Sampling) -> dict[int, int]:
+    """The rows to keep of every class."""
+    counts = class_counts(y)
+    return {label: min(rows, counts[label]) for label, rows in _targets(counts, settings).items()}
 
 
-def cuts(counts: Mapping[Label, int], targets: Mapping[Label, int]) -> dict[Label, int]:
-    """The rows to keep of each class that shrinks."""
-    return {label: targets[label] for label, rows in counts.items() if targets[label] < rows}
+def oversampling_targets(x: np.ndarray, y: np.ndarray, settings: Sampling) -> dict[int, int]:
+    """The rows that each growing class ends with. Refuses more than fit in memory."""
+    counts = class_counts(y)
+    targets = {label: rows for label, rows in _targets(counts, settings).items() if rows > counts[label]}
+    require_memory(sum(targets.values()), x.shape[1], 4, "Lower grow_by.")
+    return targets
 
 
-def additions(counts: Mapping[Label, int], targets: Mapping[Label, int]) -> dict[Label, int]:
-    """The rows to add to each class that grows."""
-    return {label: targets[label] - rows for label, rows in counts.items() if targets[label] > rows}
+def _targets(counts: dict[int, int], settings: Sampling) -> dict[int, int]:
+    sizes = settings.grow_below, settings.grow_by, settings.halve_above, settings.thin_above
+    return SizeRule(*sizes, scaled=settings.scale_rule).targets(counts, benign=0)

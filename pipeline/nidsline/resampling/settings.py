@@ -1,8 +1,23 @@
-"""What a user may set on a resample. Imports only pydantic, so that reading params.yaml stays quick."""
+"""The samplers, and their settings. Imports only pydantic, so that reading params.yaml stays quick."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+
+class SamplerEntry(NamedTuple):
+    function: str  # as module:name. It takes and returns what `records.resample` does
+    uses_device: bool = False  # it trains a network on `Sampling.device`
+
+
+SAMPLERS = {
+    "rus": SamplerEntry("nidsline.resampling.rus:resample"),
+    "smote": SamplerEntry("nidsline.resampling.smote:resample"),
+    "smote-enn": SamplerEntry("nidsline.resampling.smote_enn:resample"),
+    "spe": SamplerEntry("nidsline.resampling.spe:resample"),
+    "acgan": SamplerEntry("nidsline.resampling.acgan:resample", uses_device=True),
+    "spe-acgan": SamplerEntry("nidsline.resampling.spe_acgan:resample", uses_device=True),
+}
 
 
 class Sampling(BaseModel):
@@ -10,8 +25,7 @@ class Sampling(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
-    sampler: Literal["rus", "smote", "smote-enn", "spe", "acgan", "spe-acgan"]
-    """`rus` and `spe` make the size rule's cuts, `smote` and `acgan` its additions, `spe-acgan` both."""
+    sampler: str
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every draw and the GAN."""
 
@@ -42,6 +56,13 @@ class Sampling(BaseModel):
     """Where the GAN trains."""
     cuda_graph: bool = False
     """On a GPU, record the GAN's step once and replay it."""
+
+    @field_validator("sampler")
+    @classmethod
+    def _is_listed(cls, name: str) -> str:
+        if name not in SAMPLERS:
+            raise ValueError(f"there is no sampler {name!r}; choose one of {', '.join(SAMPLERS)}")
+        return name
 
     @model_validator(mode="after")
     def _sizes_rise(self) -> Self:

@@ -1,32 +1,31 @@
 """Self-paced ensemble undersampling (Liu et al., 2020), for any number of classes."""
 
 import math
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
 from imblearn.under_sampling.base import BaseUnderSampler
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils._param_validation import Interval
+from sklearn.utils import check_scalar
 
-from nidsline.resampling.draws import Seed, at_most, generator
-from nidsline.resampling.progress import counted
+from nidsline.resampling.arrays import OneHotBlocks, Seed, at_most, generator
+from nidsline.resampling.records import Resampled
+from nidsline.resampling.rule import undersampling_targets
+from nidsline.resampling.settings import Sampling
+from nidsline.training.progress import Progress
 
 SCORE_ROWS = 65_536
 SMALL_CLASS = 1_000  # a tree sees this many rows of each class, if the draw has them
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SPE(BaseUnderSampler):
     """Keep the rows near class boundaries, and enough easy ones to hold each class's shape.
 
     Each round draws rows by their hardness under the trees so far and fits one more tree to the draw.
     The last draw is the result.
-
-    Args:
-        sampling_strategy: As in imbalanced-learn; a dict gives the rows to keep per class.
-        rounds: The number of draws.
-        bins: The number of hardness bins per class.
-        tree_rows: A tree is fitted on about this many rows of a draw at most; `None` is all of them.
 
     Attributes:
         sample_indices_: The rows kept, in input order.
@@ -34,33 +33,22 @@ class SPE(BaseUnderSampler):
         estimators_: The trees. Their classes are positions in `np.unique(y)`.
     """
 
-    _parameter_constraints: ClassVar[dict] = {
-        **BaseUnderSampler._parameter_constraints,
-        "rounds": [Interval(Integral, 1, None, closed="left")],
-        "bins": [Interval(Integral, 1, None, closed="left")],
-        "tree_rows": [Interval(Integral, 1, None, closed="left"), None],
-        "random_state": ["random_state"],
-    }
+    sampling_strategy: Any = "auto"  # as in imbalanced-learn; a dict gives the rows to keep per class
+    rounds: int = 50  # draws
+    bins: int = 5  # of hardness, per class
+    tree_rows: int | None = 200_000  # a tree is fitted on about this many rows at most; None is a whole draw
+    random_state: Seed = None
 
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = "auto",
-        rounds: int = 50,
-        bins: int = 5,
-        tree_rows: int | None = 200_000,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(sampling_strategy=sampling_strategy)
-        self.rounds = rounds
-        self.bins = bins
-        self.tree_rows = tree_rows
-        self.random_state = random_state
+    @classmethod
+    def from_settings(cls, settings: Sampling) -> Self:
+        return cls(rounds=settings.spe_rounds, tree_rows=settings.spe_tree_rows, random_state=settings.seed)
 
     def _fit_resample(
         self, X: np.ndarray, y: np.ndarray, added: tuple[np.ndarray, np.ndarray] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """`added` is dense rows and their labels that join every draw and stay out of the result."""
+        for name in ["rounds", "bins"] if self.tree_rows is None else ["rounds", "bins", "tree_rows"]:
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
         rng = generator(self.random_state)
         classes, codes = np.unique(y, return_inverse=True)
         members = [np.flatnonzero(codes == code) for code in range(len(classes))]
@@ -77,13 +65,13 @@ class SPE(BaseUnderSampler):
 
         self.estimators_: list[DecisionTreeClassifier] = []
         self.hardness_ = np.zeros(len(y), np.float32)
-        for done in counted("SPE rounds", self.rounds):
+        for done in Progress("SPE", self.rounds).track(range(self.rounds), f"{self.rounds} rounds"):
             alpha = math.tan(math.pi / 2 * done / max(1, self.rounds - 1))
             draw = [
                 rows[self_paced_draw(self.hardness_[rows], size, alpha, self.bins, rng)]
                 for rows, size in zip(members, sizes, strict=True)
             ]
-            if done == self.rounds - 1:
+            if done == self.rounds - 1 or sum(sizes) == len(y):
                 break
             rows = for_tree(draw)
             tree_x, tree_y = X[rows], codes[rows]
@@ -102,6 +90,12 @@ class SPE(BaseUnderSampler):
         tags = super().__sklearn_tags__()
         tags.sampler_tags.sample_indices = True
         return tags
+
+
+def resample(x: np.ndarray, y: np.ndarray, settings: Sampling, blocks: OneHotBlocks) -> Resampled:
+    spe = SPE.from_settings(settings).set_params(sampling_strategy=undersampling_targets(y, settings))
+    spe.fit_resample(x, y)
+    return Resampled.subset(x, y, spe.sample_indices_)
 
 
 def self_paced_draw(

@@ -35,7 +35,7 @@ def run(project: Project, name: str) -> None:
             pl.Series("label", classes)
             .gather(made.synthetic_y)
             .to_frame()
-            .with_columns(sampler=pl.lit(made.maker))
+            .with_columns(sampler=pl.lit(made.origin))
         )
         rows = pl.concat([kept, new], how="diagonal").with_columns(synthetic=pl.col("sampler").is_not_null())
         rows.write_parquet(out.folder / "train/rows.parquet")

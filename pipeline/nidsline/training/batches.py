@@ -1,7 +1,7 @@
 """Training data that stays where it is, and is indexed one batch at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 
-class Batches(ABC):
+class BatchSource(ABC):
     """Inputs and targets for the given `positions` in some arrays."""
 
     def __init__(self, positions: np.ndarray, arrays: Sequence[np.ndarray], device: torch.device) -> None:
@@ -26,14 +26,14 @@ class Batches(ABC):
     def take(self, positions: Tensor) -> tuple[Tensor, Tensor]:
         """The inputs and targets at these positions, on the device."""
 
-    def dealt(self, size: int, shuffle: bool = False) -> Iterator[Tensor]:
-        """The positions of each batch, on the device."""
+    def batch_positions(self, size: int, shuffle: bool = False) -> Sequence[Tensor]:
+        """Each batch's positions. A last single row joins the batch before: batch norm needs two."""
         positions = torch.from_numpy(self.positions)
         if shuffle:
             positions = positions[torch.randperm(len(self))]
-        positions = positions.to(self.device)
-        for first, last in pairwise(self.edges(size)):
-            yield positions[first:last]
+        return (
+            positions.to(self.device).tensor_split([*range(size, len(self) - 1, size)]) if len(self) else []
+        )
 
     def reader(self, array: np.ndarray) -> Callable[[Tensor], Tensor]:
         """Gives rows by position: from a copy on the GPU if all fits there, or else from the memory map."""
@@ -42,12 +42,8 @@ class Batches(ABC):
         values = np.asarray(array)
         return lambda positions: torch.from_numpy(values[positions.cpu().numpy()]).to(self.device)
 
-    def edges(self, size: int) -> list[int]:
-        """Where batches start and end. A last single row joins the batch before: batch norm needs two."""
-        return [0, *range(size, len(self) - 1, size), len(self)] if len(self) else []
 
-
-class Rows(Batches):
+class RowBatches(BatchSource):
     """Rows to classify or, without `y`, to reconstruct. `extra` columns are appended batch by batch."""
 
     def __init__(
@@ -73,7 +69,7 @@ class Rows(Batches):
         return x, x if self._y is None else self._y(positions).long()
 
 
-class Windows(Batches):
+class WindowBatches(BatchSource):
     """`look_back` rows of `past`, and the `horizon` rows of `future` that follow them.
 
     No window crosses one of `starts`. Only a batch's windows are ever copied out of the two series.

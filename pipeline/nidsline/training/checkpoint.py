@@ -1,38 +1,60 @@
-"""The state of a run after an epoch, from which it continues as if it had never stopped."""
+"""Safetensors files: a network's weights, and the checkpoint from which a stopped run continues."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from nidsline.training.adam import Adam
-from nidsline.training.weights import snapshot
+from nidsline.errors import UserError
 
 History = list[dict[str, float]]
 HASHED_ROWS = 65_536
 
 
+def snapshot(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Contiguous copies on the CPU that share no memory, as safetensors requires."""
+    return {
+        name: tensor.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
+        for name, tensor in tensors.items()
+    }
+
+
+def save_weights(network: nn.Module, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(save(snapshot(network.state_dict())))
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    try:
+        network.load_state_dict(load_file(path))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise UserError(
+            f"{path} is missing, damaged or made for another network. Train the model again."
+        ) from error
+
+
 @dataclass
-class State:
+class TrainingState:
     """Random numbers are not part of it: each epoch seeds its own."""
 
     network: nn.Module
     loss: nn.Module
-    optimiser: Adam
+    optimiser: torch.optim.AdamW
     history: History = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict)  # the weights with the lowest validation loss
 
     def save(self, path: Path) -> None:
         """Write the whole file or none of it."""
         groups = {"network": self.network.state_dict(), "loss": self.loss.state_dict(), "best": self.best}
-        groups["optimiser"] = self.optimiser.state()
+        groups |= {f"optimiser{at}": state for at, state in self.optimiser.state_dict()["state"].items()}
         tensors = {f"{group}/{name}": value for group in groups for name, value in groups[group].items()}
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{path.name}.partial")
@@ -43,7 +65,7 @@ class State:
         partial.replace(path)
 
     def restore(self, path: Path) -> None:
-        """Take up what `save` wrote. Without a readable file, the run starts from the beginning."""
+        """Load what `save` wrote. Without a readable file, the run starts from the beginning."""
         groups: dict[str, dict[str, Tensor]] = {}
         try:
             with safe_open(path, "pt") as file:
@@ -56,12 +78,15 @@ class State:
         self.network.load_state_dict(groups.pop("network"))
         self.loss.load_state_dict(groups.pop("loss", {}))
         self.best = groups.pop("best", {})
-        for name, tensor in self.optimiser.state().items():
-            tensor.copy_(groups["optimiser"][name])
+        for at, parameter in enumerate(self.optimiser.param_groups[0]["params"]):
+            for name, saved in groups.get(f"optimiser{at}", {}).items():
+                # The fused kernel walks tensors in memory order, so the moments need the parameter's layout.
+                like = parameter.new_empty(()) if name == "step" else torch.empty_like(parameter)
+                self.optimiser.state[parameter][name] = like.copy_(saved)
 
 
 def checkpoint_path(folder: Path, settings: str, arrays: Iterable[np.ndarray]) -> Path:
-    """Named after a hash of the settings and data, so that no other run can take it up."""
+    """Named after a hash of the settings and data, so that no other run can resume from it."""
     digest = hashlib.sha256(settings.encode())
     for array in arrays:
         digest.update(f"{array.dtype}{array.shape}".encode())

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from torch import nn
 
 from nidsline.errors import UserError
 
@@ -19,11 +20,20 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cpu")
 
 
+def to_device(network: nn.Module, device: torch.device) -> None:
+    """Move it, with its convolutions channels last, which is the faster layout."""
+    if device.type == "cuda":
+        torch.backends.cudnn.deterministic = True
+    for layer in network.to(device).modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 itself. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    return torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def autocast(device: torch.device, bfloat16: bool) -> torch.autocast:

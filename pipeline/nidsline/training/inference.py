@@ -15,7 +15,7 @@ from nidsline.training.padding import in_fixed_batches
 
 ALIGNED_WIDTH = 16  # float32 values in 64 bytes
 MOST_THREADS = 16  # each holds a batch's activations
-LONGEST_RUN = 8  # batches, which Ctrl-C waits for
+MOST_BATCHES = 8  # in one task of a thread, which Ctrl-C waits for
 
 
 def predict(
@@ -23,7 +23,7 @@ def predict(
 ) -> np.ndarray:
     """The network's outputs in float32, computed on the device that holds it.
 
-    On a CPU, a `reentrant` network gets a thread for each run of batches, so no core waits for another.
+    On a CPU, a `reentrant` network scores its batches in several threads, so no core waits for another.
     """
     device = next(network.parameters()).device
 
@@ -39,7 +39,7 @@ def predict(
     if device.type != "cpu" or not reentrant:
         return run(x)
     threads = min(torch.get_num_threads(), MOST_THREADS)
-    size = batch_size * min(len(x) // (batch_size * threads) + 1, LONGEST_RUN)
+    size = batch_size * min(len(x) // (batch_size * threads) + 1, MOST_BATCHES)
     with one_thread(), ThreadPoolExecutor(threads) as pool:
         return np.concatenate(list(pool.map(run, np.split(x, range(size, len(x), size)))))
 

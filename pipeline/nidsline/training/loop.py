@@ -1,7 +1,6 @@
 """The training loop of every network: classifiers, autoencoders and forecasters."""
 
 import math
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from nidsline.errors import UserError
-from nidsline.training.adam import Adam
-from nidsline.training.batches import Batches
-from nidsline.training.checkpoint import History, State, checkpoint_path
-from nidsline.training.device import autocast, one_thread
-from nidsline.training.graphs import Replayed
-from nidsline.training.placement import place
+from nidsline.training.batches import BatchSource
+from nidsline.training.checkpoint import History, TrainingState, checkpoint_path, snapshot
+from nidsline.training.device import autocast, one_thread, to_device
 from nidsline.training.progress import Progress
-from nidsline.training.weights import snapshot
+from nidsline.training.step import CudaGraphStep, adamw, optimise, set_learning_rate
 
 WARM_UP = 0.15  # the share of one cycle in which the learning rate rises
 VALIDATION_BATCH = 256
@@ -26,7 +22,7 @@ SMALL_BATCH = 128
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     """How to train. The defaults are plain Adam in float32."""
 
     name: str = "network"
@@ -39,7 +35,9 @@ class Plan:
     patience: int | None = None  # None runs every epoch and keeps the last weights
     bfloat16: bool = False
     cuda_graph: bool = False
-    slight: bool = False  # a row takes so little work that threads only wait for each other at small batches
+    single_threaded: bool = (
+        False  # at small batches, where a small network's threads only wait for each other
+    )
     seed: int = 0
     identity: str = ""  # whatever else tells this run's checkpoint from another's
 
@@ -56,28 +54,52 @@ class Plan:
 def train(
     network: nn.Module,
     loss: nn.Module,
-    training: Batches,
-    validation: Batches,
-    plan: Plan,
+    training: BatchSource,
+    validation: BatchSource,
+    plan: TrainingPlan,
     checkpoints: Path | None = None,
 ) -> History:
     """Fit `network` in place, on the device of the data, and return each epoch's losses."""
-    place(network, training.device)
+    to_device(network, training.device)
     loss.to(training.device)
-    state = State(network, loss, Adam(network.parameters(), plan.weight_decay, plan.clip))
+    cuda_graph = plan.cuda_graph and training.on_gpu
+    state = TrainingState(network, loss, adamw(network, cuda_graph, weight_decay=plan.weight_decay))
     path = None
     if checkpoints is not None:
         arrays = [array for data in (training, validation) for array in (data.positions, *data.arrays)]
         path = checkpoint_path(checkpoints, f"{plan}{network}{loss}", arrays)
         state.restore(path)
 
-    steps = len(training.edges(plan.batch_size)) - 1
-    progress = Progress(plan.name, plan.epochs, steps, len(state.history))
-    learn = _learner(state, training, plan, steps, progress)
+    steps = len(training.batch_positions(plan.batch_size))
+    progress = Progress(plan.name, (plan.epochs - len(state.history)) * steps)
+    if state.history:
+        progress.show(f"resuming after epoch {len(state.history)}")
+    total = torch.zeros((), dtype=torch.float64, device=training.device)  # read once: no step waits for a GPU
+    precision = autocast(training.device, plan.bfloat16)
+
+    def step(positions: Tensor) -> None:
+        inputs, targets = training.take(positions)
+        with precision:
+            outputs = network(inputs)
+        batch_loss = loss(outputs.float(), targets)
+        optimise(state.optimiser, batch_loss, plan.clip)
+        total.add_(batch_loss.detach(), alpha=len(positions))
+
+    run_step = CudaGraphStep(step) if cuda_graph else step
     while not _finished(state.history, plan):
         epoch = len(state.history) + 1
-        with one_thread() if plan.slight and plan.batch_size <= SMALL_BATCH else nullcontext():
-            losses = {"train_loss": learn(epoch)}
+        label = f"epoch {epoch}/{plan.epochs}"
+        torch.manual_seed(int(np.random.SeedSequence([plan.seed, epoch]).generate_state(1)[0]))
+        network.train()
+        loss.train()
+        total.zero_()
+        batches = progress.track(training.batch_positions(plan.batch_size, shuffle=True), label)
+        with one_thread() if plan.single_threaded and plan.batch_size <= SMALL_BATCH else nullcontext():
+            for done, positions in enumerate(batches, (epoch - 1) * steps):
+                set_learning_rate(state.optimiser, plan.rate(done, plan.epochs * steps))
+                run_step(positions)
+
+        losses = {"train_loss": total.item() / len(training)}
         if len(validation):
             losses["validation_loss"] = _validate(state, validation, plan)
         if not all(map(math.isfinite, losses.values())):
@@ -87,7 +109,8 @@ def train(
             state.best = snapshot(network.state_dict())
         if path is not None:
             state.save(path)
-        progress.epoch(epoch, losses, last=_finished(state.history, plan))
+        figures = "  ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in losses.items())
+        progress.show(f"{label}  {figures}  {progress.timing(_finished(state.history, plan))}")
 
     if state.best:
         network.load_state_dict(state.best)
@@ -95,44 +118,13 @@ def train(
     return state.history
 
 
-def _learner(
-    state: State, data: Batches, plan: Plan, steps: int, progress: Progress
-) -> Callable[[int], float]:
-    """A function that trains the epoch of a given number, and returns its mean loss."""
-    total = torch.zeros((), dtype=torch.float64, device=data.device)  # read once, so no step waits for a GPU
-    precision = autocast(data.device, plan.bfloat16)
-
-    def step(positions: Tensor) -> None:
-        inputs, targets = data.take(positions)
-        with precision:
-            outputs = state.network(inputs)
-        loss = state.loss(outputs.float(), targets)
-        state.optimiser.descend(loss)
-        total.add_(loss.detach(), alpha=len(positions))
-
-    advance = Replayed(step) if plan.cuda_graph and data.on_gpu else step
-
-    def learn(epoch: int) -> float:
-        torch.manual_seed(int(np.random.SeedSequence([plan.seed, epoch]).generate_state(1)[0]))
-        state.network.train()
-        state.loss.train()
-        total.zero_()
-        for done, positions in enumerate(data.dealt(plan.batch_size, shuffle=True), (epoch - 1) * steps):
-            state.optimiser.rate.fill_(plan.rate(done, plan.epochs * steps))
-            advance(positions)
-            progress.step(epoch)
-        return total.item() / len(data)
-
-    return learn
-
-
 @torch.no_grad()
-def _validate(state: State, data: Batches, plan: Plan) -> float:
+def _validate(state: TrainingState, data: BatchSource, plan: TrainingPlan) -> float:
     state.network.eval()
     state.loss.eval()
     total = torch.zeros((), dtype=torch.float64, device=data.device)
     with autocast(data.device, plan.bfloat16):  # around the loop, so that the weights are converted once
-        for inputs, targets in map(data.take, data.dealt(VALIDATION_BATCH)):
+        for inputs, targets in map(data.take, data.batch_positions(VALIDATION_BATCH)):
             total += state.loss(state.network(inputs).float(), targets) * len(inputs)
     return total.item() / len(data)
 
@@ -142,5 +134,5 @@ def _epochs_since_best(history: History) -> int:
     return len(losses) - 1 - int(np.argmin(losses)) if losses else 0
 
 
-def _finished(history: History, plan: Plan) -> bool:
+def _finished(history: History, plan: TrainingPlan) -> bool:
     return len(history) >= plan.epochs or _epochs_since_best(history) >= (plan.patience or math.inf)

@@ -1,43 +1,42 @@
-"""Progress on standard error: a live line in a terminal, otherwise one line per epoch."""
+"""Progress on standard error: a live line in a terminal, otherwise a line now and then."""
 
 import sys
 import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 REDRAW_SECONDS = 0.2
+LOG_SECONDS = 30
 WIPE_LINE = "\r\x1b[K"
+
+StepT = TypeVar("StepT")
 
 
 class Progress:
-    def __init__(self, name: str, epochs: int, steps_per_epoch: int, epochs_done: int) -> None:
-        self._name = name
-        self._epochs = epochs
-        self._steps_per_epoch = steps_per_epoch
-        self._steps_due = (epochs - epochs_done) * steps_per_epoch
-        self._steps = 0
+    """Times `total` steps, which may come through several calls of `track`."""
+
+    def __init__(self, name: str, total: int) -> None:
+        self._name, self._total, self._done = name, total, 0
         self._live = sys.stderr.isatty()
-        self._began = self._drawn = time.monotonic()
-        if epochs_done:
-            self._say(f"resuming after epoch {epochs_done}\n")
+        self._began = self._shown = time.monotonic()
 
-    def step(self, epoch: int) -> None:
-        self._steps += 1
-        if self._live and time.monotonic() - self._drawn > REDRAW_SECONDS:
-            self._drawn = time.monotonic()
-            share = self._steps % self._steps_per_epoch / self._steps_per_epoch
-            self._say(f"epoch {epoch}/{self._epochs}  {share:4.0%}  {self._time_left()}")
+    def track(self, steps: Sequence[StepT], label: str) -> Iterator[StepT]:
+        """Yield the steps, and show the share of them that is done. A short loop shows nothing."""
+        for done, step in enumerate(steps, 1):
+            yield step
+            self._done += 1
+            if time.monotonic() - self._shown > (REDRAW_SECONDS if self._live else LOG_SECONDS):
+                self.show(f"{label}  {done / len(steps):4.0%}  {self.timing()}", keep=not self._live)
+        if self._live:
+            print(WIPE_LINE, end="", file=sys.stderr, flush=True)
 
-    def epoch(self, epoch: int, losses: dict[str, float], last: bool) -> None:
-        figures = "  ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in losses.items())
-        timing = f"took {_clock(time.monotonic() - self._began)}" if last else self._time_left()
-        self._say(f"epoch {epoch}/{self._epochs}  {figures}  {timing}\n")
+    def timing(self, finished: bool = False) -> str:
+        taken = time.monotonic() - self._began
+        seconds = taken if finished else taken / self._done * (self._total - self._done)
+        duration = "{}:{:02}".format(*divmod(round(seconds), 60))
+        return f"took {duration}" if finished else f"{duration} left"
 
-    def _time_left(self) -> str:
-        seconds_per_step = (time.monotonic() - self._began) / self._steps
-        return f"{_clock(seconds_per_step * (self._steps_due - self._steps))} left"
-
-    def _say(self, text: str) -> None:
-        print(f"{WIPE_LINE if self._live else ''}{self._name}: {text}", end="", file=sys.stderr, flush=True)
-
-
-def _clock(seconds: float) -> str:
-    return "{}:{:02}".format(*divmod(round(seconds), 60))
+    def show(self, text: str, keep: bool = True) -> None:
+        line = f"{WIPE_LINE if self._live else ''}{self._name}: {text}"
+        print(line, end="\n" if keep else "", file=sys.stderr, flush=True)
+        self._shown = time.monotonic()

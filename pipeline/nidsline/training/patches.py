@@ -1,4 +1,4 @@
-"""A CNN that convolves each distinct patch of a batch once.
+"""An accelerator for CBF-IDS on a CPU, which convolves each distinct patch of a batch once.
 
 One-hot columns leave most of a record's grid empty. Three in five of the patches in a batch of NSL-KDD, and
 three in four of UNSW-NB15's, are copies of another.
@@ -11,28 +11,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nidsline.networks.cbf_ids import CbfCnn, CbfIds
+
 MOST_CELLS = 2**16  # so that the ids of a patch's four cells fit one 64-bit key
 BLOCK = 64  # each new shape costs a new kernel, so patches are padded to a multiple of this
 SCORED_BLOCK = 512  # scoring takes just this many at a time, or a row's rounding would depend on its batch
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, for Fibonacci hashing
 
 
-class PatchCnn(nn.Sequential):
-    """Unpadded 2 by 2 convolutions, then 2 by 2 max pooling, with activations, on images of one channel.
+def share_patches(network: CbfIds) -> CbfIds:
+    """Speed `network` up in place, for rows that are mostly zeros. Its weights keep their names."""
+    if isinstance(network.steps, CbfCnn):
+        network.steps.layers = _SharedPatches(*network.steps.layers)
+    return network
 
-    Only `sparse` images, which are mostly zeros, are worth the search. The output of either shortcut lies in
-    memory as (height, width, batch, channels), as an LSTM reads it.
-    """
 
-    def __init__(self, *layers: nn.Module, sparse: bool) -> None:
-        super().__init__(*layers)
-        self.sparse = sparse
-
+class _SharedPatches(nn.Sequential):
     def forward(self, input: Tensor) -> Tensor:
-        if input.is_cpu and self.sparse:  # a GPU would wait for the search
-            parts = input[:, 0].split(MOST_CELLS // input[0].numel())
-            return _joined(map(self._shared, parts), dim=2).permute(2, 3, 0, 1)
-        return self._interleaved(input) if input.is_cpu and self.training else super().forward(input)
+        if not input.is_cpu:  # a GPU would wait for the search
+            return super().forward(input)
+        parts = input[:, 0].split(MOST_CELLS // input[0].numel())
+        return _joined(map(self._shared, parts)).permute(0, 3, 1, 2)
 
     def _shared(self, images: Tensor) -> Tensor:
         """The images are held as `ids` (batch, height, width) into distinct `cells` (distinct, channels)."""
@@ -57,21 +56,7 @@ class PatchCnn(nn.Sequential):
                 cells = layer(stacks).permute(0, 2, 3, 1).flatten(0, 2)
             else:
                 cells = layer(cells)
-        return _gathered(cells, ids.transpose(1, 2, 0))
-
-    def _interleaved(self, images: Tensor) -> Tensor:
-        """Full grids share little. They convolve faster as one wide image, their columns taking turns."""
-        batch, _, height, width = images.shape
-        image = images.permute(1, 2, 3, 0).reshape(1, height, width * batch, 1).permute(0, 3, 1, 2)
-        for layer in self:
-            if isinstance(layer, nn.Conv2d):
-                image = functional.conv2d(image, layer.weight, layer.bias, dilation=(1, batch))
-            elif isinstance(layer, nn.MaxPool2d):
-                joined = image.permute(0, 2, 3, 1).reshape(1, image.shape[2], -1, batch * image.shape[1])
-                image = layer(joined.permute(0, 3, 1, 2))  # the whole batch's channels as those of one image
-            else:
-                image = layer(image)
-        return image.view(batch, -1, *image.shape[2:])
+        return _gathered(cells, ids)
 
 
 def _distinct_patches(ids: np.ndarray, stride: int, block: int) -> tuple[np.ndarray, np.ndarray]:
@@ -91,18 +76,18 @@ def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     flat, places, bits = keys.ravel(), np.arange(keys.size), keys.size.bit_length() + 3
     slots = (flat * GOLDEN >> np.uint64(64 - bits)).view(np.int64)
-    holders = np.empty(1 << bits, np.int32)
-    holders[slots] = places
-    twins = holders.take(slots)
-    twins = np.where(flat.take(twins) == flat, twins, places)
-    chosen = np.flatnonzero(twins == places)
+    table = np.empty(1 << bits, np.int32)
+    table[slots] = places
+    equals = table.take(slots)
+    equals = np.where(flat.take(equals) == flat, equals, places)
+    chosen = np.flatnonzero(equals == places)
     places[chosen] = np.arange(len(chosen))
-    return chosen, places.take(twins).reshape(keys.shape)
+    return chosen, places.take(equals).reshape(keys.shape)
 
 
-def _joined(parts: Iterable[Tensor], dim: int = 0) -> Tensor:
+def _joined(parts: Iterable[Tensor]) -> Tensor:
     first, *more = parts
-    return torch.cat([first, *more], dim) if more else first
+    return torch.cat([first, *more]) if more else first
 
 
 def _gathered(cells: Tensor, ids: np.ndarray) -> Tensor:

@@ -2,24 +2,26 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from torch import nn
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
 from nidsline.detectors import create
 from nidsline.detectors.base import Task
 from nidsline.detectors.settings import CbfIdsSettings
-from nidsline.networks.cbf_ids import CbfIds
-from nidsline.networks.patches import PatchCnn
+from nidsline.networks.cbf_ids import CbfCnn, CbfIds
 from nidsline.training.inference import predict
+from nidsline.training.patches import share_patches
 
 SIDES = st.integers(5, 14)
 
 
-def layers(convolutions, edges=True):
+def plain_and_shared(convolutions, edges=True, dtype=torch.float64):
+    """The convolutions and pooling of one network, without and with the accelerator."""
     torch.manual_seed(0)
-    blocks = [each for at in range(convolutions) for each in (nn.Conv2d(16 if at else 1, 16, 2), nn.ReLU())]
-    return [*blocks, nn.MaxPool2d(2, ceil_mode=edges)]
+    network = CbfIds((5, 5), 2)
+    network.steps = CbfCnn((16,) * convolutions, edges).to(dtype)
+    plain = network.steps.layers
+    return plain, share_patches(network).steps.layers
 
 
 def grids(rows, height, width, filled):
@@ -34,25 +36,23 @@ def answers(network, images):
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(1, 3), st.booleans(), st.tuples(st.integers(1, 40), SIDES, SIDES, st.floats(0, 1)))
-@pytest.mark.parametrize(("sparse", "training"), [(True, True), (True, False), (False, True)])
-def test_outputs_and_gradients_are_those_of_plain_layers(sparse, training, convolutions, edges, batch):
-    own, images = [layer.double() for layer in layers(convolutions, edges)], grids(*batch).double()
-    network = PatchCnn(*own, sparse=sparse).train(training)
-    assert_close(answers(network, images), answers(nn.Sequential(*own), images))
+@pytest.mark.parametrize("training", [True, False])
+def test_outputs_and_gradients_are_those_of_plain_layers(training, convolutions, edges, batch):
+    (plain, shared), images = plain_and_shared(convolutions, edges), grids(*batch).double()
+    assert_close(answers(shared.train(training), images), answers(plain, images))
 
 
 def test_a_batch_may_have_more_distinct_patches_than_an_id_can_number():
-    own = [layer.double() for layer in layers(2)]
-    images = grids(1_500, 11, 11, 0.45).double()
+    (plain, shared), images = plain_and_shared(2), grids(1_500, 11, 11, 0.45).double()
     assert len(images.unique()) > 2**16
-    assert_close(answers(PatchCnn(*own, sparse=True), images), answers(nn.Sequential(*own), images))
+    assert_close(answers(shared, images), answers(plain, images))
 
 
 def test_the_gradients_of_many_copies_add_up_in_mixed_precision():
-    own, images = layers(3), grids(512, 11, 11, 0.02)
-    exact = answers(nn.Sequential(*own), images)
+    (plain, shared), images = plain_and_shared(3, dtype=torch.float32), grids(512, 11, 11, 0.02)
+    exact = answers(plain, images)
     with torch.autocast("cpu", torch.bfloat16):
-        mixed = answers(PatchCnn(*own, sparse=True), images)
+        mixed = answers(shared, images)
     for found, expected in zip(mixed, exact, strict=True):
         assert (found - expected).norm() < 0.05 * expected.norm()
 
@@ -60,7 +60,7 @@ def test_the_gradients_of_many_copies_add_up_in_mixed_precision():
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_a_rows_score_does_not_depend_on_what_it_shares_with_its_batch(bfloat16, three_threads):
     torch.manual_seed(0)
-    network = CbfIds((11, 11), 5, sparse=True)
+    network = share_patches(CbfIds((11, 11), 5))
     x = torch.cat([grids(100, 11, 11, filled) for filled in (0.02, 0.2, 1)]).flatten(1).numpy()
     scores, order = predict(network, x, bfloat16), torch.randperm(len(x)).numpy()
     assert (predict(network, x[order], bfloat16) == scores[order]).all()

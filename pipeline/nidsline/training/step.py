@@ -1,15 +1,37 @@
-"""A training step as a CUDA graph: one launch instead of hundreds, which is what small networks wait for."""
+"""One step of training: the optimiser, and the whole step as a CUDA graph."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import AdamW
 
 WARM_UP_STEPS = 3  # libraries choose kernels and allocate workspaces on first use, which no graph may hold
 
 
-class Replayed:
-    """Calls `step`, by replaying a graph whenever its argument has the shape of the first.
+def adamw(network: nn.Module, cuda_graph: bool, **options: Any) -> AdamW:
+    """Its learning rate is a tensor, which `set_learning_rate` can change under a recorded graph."""
+    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    rate = torch.zeros((), device=parameters[0].device)
+    return AdamW(parameters, rate, fused=True, capturable=cuda_graph, **options)
+
+
+def set_learning_rate(optimiser: AdamW, rate: float) -> None:
+    optimiser.param_groups[0]["lr"].fill_(rate)
+
+
+def optimise(optimiser: AdamW, loss: Tensor, clip: float | None = None) -> None:
+    parameters = optimiser.param_groups[0]["params"]
+    optimiser.zero_grad()
+    loss.backward(inputs=parameters)
+    if clip is not None:
+        nn.utils.clip_grad_norm_(parameters, clip, foreach=True)
+    optimiser.step()
+
+
+class CudaGraphStep:
+    """Calls `step` in one launch instead of hundreds, whenever its argument has the shape of the first.
 
     The step may not wait for the GPU, and whatever differs between calls must be in tensors that stay put.
     """

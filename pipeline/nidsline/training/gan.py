@@ -1,16 +1,15 @@
 """The ACGAN's training: a discriminator and a generator, each learning from the other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from nidsline.networks.acgan import Discriminator, Draw, Generator
-from nidsline.resampling.noise import Noise
-from nidsline.training.adam import Adam
+from nidsline.networks.acgan import Discriminator, Generator
 from nidsline.training.device import autocast
-from nidsline.training.graphs import Replayed
+from nidsline.training.progress import Progress
+from nidsline.training.step import CudaGraphStep, adamw, optimise, set_learning_rate
 
 BATCH_ROWS = 256
 FEWEST_PER_CLASS = 16  # in a batch, so that their spread means something
@@ -20,7 +19,7 @@ MOMENT_WEIGHT = 5.0
 SMALLEST_UNIT = 0.1  # standardising must not blow up a column that barely varies
 
 
-class Game:
+class GanTrainer:
     """Both networks, and the real rows as one tensor per class."""
 
     def __init__(self, real: Sequence[Tensor], blocks: Sequence[tuple[int, int]], improved: bool) -> None:
@@ -42,47 +41,46 @@ class Game:
         self.generator = Generator(real, blocks, improved).to(device)
         self.discriminator = Discriminator(features, classes, improved).to(device)
 
-    def play(self, steps: Iterable[int], last: int, cuda_graph: bool = False) -> None:
-        """Train both networks. `steps` counts up to `last`."""
-        critic, maker = (Adam(net.parameters(), betas=BETAS) for net in (self.discriminator, self.generator))
-        maker.rate = critic.rate
+    def fit(self, steps: int, cuda_graph: bool = False) -> None:
+        networks = self.discriminator, self.generator
+        optimisers = [adamw(network, cuda_graph, betas=BETAS, weight_decay=0) for network in networks]
         precision = autocast(self.real.device, bfloat16=True)
         starts, sizes = self.starts[self.labels], self.sizes[self.labels]
-        draw = Noise(self.real)
 
         def step(labels: Tensor) -> None:
             real = self.real.index_select(0, starts + torch.randint_like(labels, 2**31) % sizes)
             with precision:
-                fake = self.generator(labels, draw)
-                loss = self.discriminator_loss(real, fake.detach(), draw)
-            critic.descend(loss)
+                fake = self.generator(labels)
+                loss = self.discriminator_loss(real, fake.detach())
+            optimise(optimisers[0], loss)
             with precision:
-                loss = self.generator_loss(fake, draw)
-            maker.descend(loss)
+                loss = self.generator_loss(fake)
+            optimise(optimisers[1], loss)
 
-        advance = Replayed(step) if cuda_graph else step
-        for done in steps:
-            critic.rate.fill_(1e-3 * (1 - done / last) if self.improved else 2e-4)
-            advance(self.labels)
+        run_step = CudaGraphStep(step) if cuda_graph else step
+        for done in Progress("ACGAN", steps).track(range(steps), f"{steps:,} steps"):
+            for optimiser in optimisers:
+                set_learning_rate(optimiser, 1e-3 * (1 - done / steps) if self.improved else 2e-4)
+            run_step(self.labels)
 
-    def discriminator_loss(self, real: Tensor, fake: Tensor, draw: Draw) -> Tensor:
+    def discriminator_loss(self, real: Tensor, fake: Tensor) -> Tensor:
         """The paper's -L_S - L_C: the negative log-likelihoods of the source and of the class."""
         labels, rows = self.labels.repeat(2), len(real)
-        source, label = self._judged(torch.cat([real, fake]), labels, draw)
+        source, label = self._discriminate(torch.cat([real, fake]), labels)
         loss = F.softplus(-source[:rows]).mean() + F.softplus(source[rows:]).mean()
         if self.improved:
             # Taught the classes of fakes, it would reward any mark that the generator puts on them.
             return loss + F.cross_entropy(label[:rows], self.labels)
         return loss + 2 * F.cross_entropy(label, labels)
 
-    def generator_loss(self, fake: Tensor, draw: Draw) -> Tensor:
-        source, label = self._judged(fake, self.labels, draw)
+    def generator_loss(self, fake: Tensor) -> Tensor:
+        source, label = self._discriminate(fake, self.labels)
         loss = F.softplus(-source).mean() + F.cross_entropy(label, self.labels)
         return loss + MOMENT_WEIGHT * self._moment_gap(fake) if self.improved else loss
 
-    def _judged(self, rows: Tensor, labels: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
+    def _discriminate(self, rows: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         if self.improved:
-            rows = ((rows - self.centre) / self.unit).add(draw(*rows.shape), alpha=INPUT_NOISE)
+            rows = ((rows - self.centre) / self.unit).add(torch.randn_like(rows), alpha=INPUT_NOISE)
         return self.discriminator(rows, labels)
 
     def _moment_gap(self, fake: Tensor) -> Tensor:
