@@ -90,12 +90,12 @@ def network_gaps(name: str, device: torch.device, cuda_graph: bool) -> tuple[flo
         loop.train(network := deepcopy(start), loss(), data := batches(name, 6, where), data, plan)
         return network
 
-    network = trained(device, replace(plan, bfloat16=True, cuda_graph=cuda_graph))
+    network = trained(device, replace(plan, precision="auto", cuda_graph=cuda_graph))
     with TemporaryDirectory() as folder:
         save_weights(network, Path(folder, "weights"))
         load_weights(moved := deepcopy(start), Path(folder, "weights"))
     outputs = predict(moved, x)
-    return gap(predict(network, x, bfloat16=True), outputs), gap(
+    return gap(predict(network, x, precision="auto"), outputs), gap(
         outputs, predict(trained(CPU, plan), x), predict(start, x)
     )
 
@@ -136,7 +136,7 @@ def rates(name: str, steps: int, device: torch.device) -> list[float]:
 
     def network(train: Callable, cuda_graph: bool, steps: int) -> int:
         build, loss, _, size = NETWORKS[name]
-        plan = loop.TrainingPlan(batch_size=size, bfloat16=True, cuda_graph=cuda_graph)
+        plan = loop.TrainingPlan(batch_size=size, precision="auto", cuda_graph=cuda_graph)
         train(build(0.4), loss(), batches(name, steps, device), batches(name, 1, device), plan)
         return steps * size
 

@@ -37,7 +37,7 @@ for name in categories:
     table[name] = table[name].str.lower()
 x = encoder.fit(table[:2]).transform(table)
 trees = xgboost.Booster(model_file=bytearray(gzip.decompress((model / "trees.ubj.gz").read_bytes())))
-chances = trees.inplace_predict(x)
-label = np.array(classes)[chances.argmax(axis=1)]
-scores = pd.DataFrame({"line": table.index + 1, "label": label, "attack_score": 1 - chances[:, 0]})
+probabilities = trees.inplace_predict(x)
+label = np.array(classes)[probabilities.argmax(axis=1)]
+scores = pd.DataFrame({"line": table.index + 1, "label": label, "attack_score": 1 - probabilities[:, 0]})
 scores.to_csv("peer.csv", index=False)

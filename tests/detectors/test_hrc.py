@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nidsline.detectors.base import Examples
-from nidsline.detectors.hrc_stream import HrcPredictor, gate_score
+from nidsline.detectors.hrc import HrcPredictor, gate_score
 from nidsline.errors import UserError
 
 

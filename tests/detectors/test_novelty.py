@@ -20,15 +20,17 @@ def test_attack_rows_play_no_part_and_score_higher(detector, traffic):
 
 def test_under_a_budget_trees_suspect_what_is_unlike_any_benign_row(detector, traffic, tmp_path):
     train = traffic(800)
-    strange = train.x[train.y == 0][:20] * np.float32([1] * 11 + [50])
+    anomalous = train.x[train.y == 0][:20] * np.float32([1] * 11 + [50])
     scores = {}
     for budget in (None, 0.01):
         model = detector("boosted", false_alarm_budget=budget)
         model.fit(train, train)
         model.save(tmp_path / str(budget))
         (model := detector("boosted", false_alarm_budget=budget)).load(tmp_path / str(budget))
-        scores[budget] = 1 - model.predict_proba(strange)[:, 0]
-        np.testing.assert_array_equal(model.predict_proba(strange)[3:4], model.predict_proba(strange[3:4]))
+        scores[budget] = 1 - model.predict_proba(anomalous)[:, 0]
+        np.testing.assert_array_equal(
+            model.predict_proba(anomalous)[3:4], model.predict_proba(anomalous[3:4])
+        )
     assert (scores[0.01] > 2 * scores[None]).all()
 
 

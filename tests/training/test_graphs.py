@@ -93,7 +93,7 @@ def test_a_replayed_step_trains_as_an_eager_one(name, taped):
         data.on_gpu = True
         return train(network, loss, data, data, plan), network.state_dict()
 
-    plan = TrainingPlan(epochs=2, batch_size=8, one_cycle=True, clip=1.0, weight_decay=0.01)
+    plan = TrainingPlan(epochs=2, batch_size=8, schedule="one-cycle", clip=1.0, weight_decay=0.01)
     torch.testing.assert_close(fit(replace(plan, cuda_graph=True)), fit(plan))
     assert Tape.replays == (9 if name == "hrc" else 11)  # all but the warm-up and each epoch's short batch
 

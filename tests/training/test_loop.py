@@ -87,7 +87,7 @@ def test_divergence_names_the_remedy():
 
 
 def test_one_cycle_rises_to_the_peak_and_falls_to_nothing():
-    rates = np.array([replace(PLAN, one_cycle=True).rate(step, 200) for step in range(200)])
+    rates = np.array([replace(PLAN, schedule="one-cycle").rate(step, 200) for step in range(200)])
     peak = rates.argmax()
     assert rates[peak] == pytest.approx(PLAN.learning_rate, rel=0.01)
     assert (np.diff(rates[: peak + 1]) > 0).all() and (np.diff(rates[peak:]) < 0).all()

@@ -57,15 +57,15 @@ def test_the_gradients_of_many_copies_add_up_in_mixed_precision():
         assert (found - expected).norm() < 0.05 * expected.norm()
 
 
-@pytest.mark.parametrize("bfloat16", [False, True])
-def test_a_rows_score_does_not_depend_on_what_it_shares_with_its_batch(bfloat16, three_threads):
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+def test_a_rows_score_does_not_depend_on_what_it_shares_with_its_batch(precision, three_threads):
     torch.manual_seed(0)
     network = share_patches(CbfIds((11, 11), 5))
     x = torch.cat([grids(100, 11, 11, filled) for filled in (0.02, 0.2, 1)]).flatten(1).numpy()
-    scores, order = predict(network, x, bfloat16), torch.randperm(len(x)).numpy()
-    assert (predict(network, x[order], bfloat16) == scores[order]).all()
+    scores, order = predict(network, x, precision), torch.randperm(len(x)).numpy()
+    assert (predict(network, x[order], precision) == scores[order]).all()
     for row in range(0, len(x), 50):
-        assert (predict(network, x[row : row + 1], bfloat16) == scores[row]).all()
+        assert (predict(network, x[row : row + 1], precision) == scores[row]).all()
 
 
 @pytest.mark.parametrize("training", [False, True])

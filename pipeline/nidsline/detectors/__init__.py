@@ -8,10 +8,10 @@ from nidsline.detectors.settings import MODELS, ModelSettings
 if TYPE_CHECKING:
     from nidsline.detectors.base import Detector, Task
 
+OWN_NETWORK_DETECTOR = "nidsline.detectors.own_network:OwnNetwork"
+
 
 def create(settings: ModelSettings, task: "Task") -> "Detector":
     """An unfitted detector. Only the libraries that this model needs are imported."""
-    entry = MODELS.get(settings.model)
-    return resolve_name(entry.detector if entry else "nidsline.detectors.own_network:OwnNetwork")(
-        settings, task
-    )
+    name = MODELS[settings.model].detector if settings.model in MODELS else OWN_NETWORK_DETECTOR
+    return resolve_name(name)(settings, task)

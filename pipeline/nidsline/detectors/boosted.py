@@ -5,7 +5,9 @@ import json
 import shutil
 import zlib
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import xgboost
@@ -13,7 +15,6 @@ import xgboost
 from nidsline.detectors.base import Detector, Examples, FitSummary
 from nidsline.detectors.imbalance import class_weights, stratified_sample
 from nidsline.detectors.novelty import Prototypes
-from nidsline.detectors.ratios import Ratios, best_ratios
 from nidsline.detectors.settings import BoostedSettings
 from nidsline.errors import UserError
 
@@ -27,7 +28,31 @@ ROWS_AT_ONCE = 500_000
 Losses = dict[str, list[float]]
 
 
-class ChunkIterator(xgboost.DataIter):
+class Ratios(NamedTuple):
+    """Ratios of features, such as bytes a packet, which a tree can only approach through many splits.
+
+    Each is a pair of log-scaled columns: in their own units, their difference is the log of the ratio.
+    """
+
+    pairs: Sequence[Sequence[int]]
+    log_units: Sequence[float]
+
+    def extend(self, x: np.ndarray) -> np.ndarray:
+        if not self.pairs:
+            return x
+        above, below = np.array(self.pairs).T
+        units = np.array(self.log_units, np.float32)
+        return np.hstack([x, x.take(above, axis=1) * units[above] - x.take(below, axis=1) * units[below]])
+
+    def to_plain(self, weights: np.ndarray, columns: int) -> np.ndarray:
+        """Weights of extended columns as weights of the plain ones: a ratio's is shared by its two."""
+        plain = weights[:, :columns].copy()
+        for at, pair in enumerate(self.pairs, columns):
+            plain[:, list(pair)] += weights[:, at, None] / 2
+        return plain
+
+
+class _Chunks(xgboost.DataIter):
     """Feeds XGBoost from a memory map, without a copy of all the rows."""
 
     def __init__(self, rows: Examples, weights: np.ndarray, ratios: Ratios) -> None:
@@ -51,7 +76,7 @@ class Boosted(Detector[BoostedSettings]):
 
     @property
     def _novelty(self) -> float:
-        """Distance ranks unseen attacks higher, but only costs accuracy where the likeliest class wins."""
+        """Distance ranks unseen attacks higher, but only costs accuracy without a false-alarm budget."""
         return self.settings.novelty if self.settings.false_alarm_budget else 0
 
     def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> FitSummary:
@@ -63,10 +88,8 @@ class Boosted(Detector[BoostedSettings]):
         self.booster.set_attr(ratios=json.dumps(self.ratios))
         if self._novelty:
             self.prototypes = Prototypes.fit(train, PROTOTYPES, self.settings.seed)
-        rounds = enumerate(zip(*losses.values(), strict=True), 1)
-        return FitSummary(
-            device, [{"epoch": at, **dict(zip(losses, each, strict=True))} for at, each in rounds]
-        )
+        history = [dict(zip(losses, each, strict=True)) for each in zip(*losses.values(), strict=True)]
+        return FitSummary(device, [{"epoch": at, **each} for at, each in enumerate(history, 1)])
 
     def _choose_ratios(self, train: Examples, validation: Examples, device: str) -> Ratios:
         """Ratios of the most useful numbers, if a short pilot fit does better with them."""
@@ -79,11 +102,10 @@ class Boosted(Detector[BoostedSettings]):
         train, validation = (Examples(rows.x[at], rows.y[at]) for rows, at in samples)
         rounds = min(PILOT_ROUNDS, settings.rounds)
         pilot, without = self._boost(train, validation, none, rounds, device)
-        gains = {
-            int(name[1:]): np.sum(gain)
-            for name, gain in pilot.get_score(importance_type="total_gain").items()
-        }
-        ratios = best_ratios(gains, self.task.log_units, settings.ratio_features)
+        gains = pilot.get_score(importance_type="total_gain")  # by the names f0, f1 and so on
+        columns = [int(name[1:]) for name in sorted(gains, key=gains.__getitem__, reverse=True)]
+        best = [column for column in columns if column < len(self.task.log_units)][: settings.ratio_features]
+        ratios = Ratios(list(combinations(best, 2)), self.task.log_units)
         _, with_them = self._boost(train, validation, ratios, rounds, device)
         better = min(with_them["validation_loss"]) < (1 - PILOT_GAIN) * min(without["validation_loss"])
         return ratios if better else none
@@ -92,15 +114,12 @@ class Boosted(Detector[BoostedSettings]):
         self, train: Examples, validation: Examples, ratios: Ratios, rounds: int, device: str
     ) -> tuple[xgboost.Booster, Losses]:
         settings, classes = self.settings, len(self.task.classes)
-        training = xgboost.QuantileDMatrix(
-            ChunkIterator(train, class_weights(train.y, classes, settings.balance), ratios)
-        )
+        weights = class_weights(train.y, classes, settings.balance)
+        training = xgboost.QuantileDMatrix(_Chunks(train, weights, ratios))
         watched = [(training, "train_loss")]
         if len(validation.y):
             # Unweighted: a handful of rare rows would otherwise decide when to stop, and stop too soon.
-            held_out = xgboost.QuantileDMatrix(
-                ChunkIterator(validation, np.ones(classes), ratios), ref=training
-            )
+            held_out = xgboost.QuantileDMatrix(_Chunks(validation, np.ones(classes), ratios), ref=training)
             watched.append((held_out, "validation_loss"))
         parameters = {
             "max_depth": settings.depth,
@@ -149,7 +168,7 @@ class Boosted(Detector[BoostedSettings]):
             each = self.booster.predict(matrix, pred_contribs=True, approx_contribs=True)
             if each.ndim == 3:  # (rows, classes, features and the bias)
                 each = each[np.arange(len(rows)), 1 + each.sum(axis=2)[:, 1:].argmax(axis=1)] - each[:, 0]
-            each = self.ratios.fold(each, x.shape[1])
+            each = self.ratios.to_plain(each, x.shape[1])
             found.append(np.column_stack([each[:, start:stop].sum(axis=1) for start, stop in spans]))
         return np.concatenate(found)
 

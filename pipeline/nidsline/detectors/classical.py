@@ -7,6 +7,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile
 
 import numpy as np
 import skops.io
+from scipy.special import softmax
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -55,16 +56,11 @@ class Classical(Detector[ClassicalSettingsT]):
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         probabilities = np.zeros((len(x), len(self.task.classes)))
-        if len(x):
-            seen = self.estimator.classes_
-            if len(seen) == 1:
-                probabilities[:, seen] = 1
-            else:
-                probabilities[:, seen] = (
-                    in_fixed_batches(self.predict_trained_classes, x, 256)
-                    if self.padded
-                    else self.predict_trained_classes(x)
-                )
+        trained, predict = self.estimator.classes_, self.predict_trained_classes
+        if len(trained) == 1:
+            probabilities[:, trained] = 1
+        elif len(x):
+            probabilities[:, trained] = in_fixed_batches(predict, x, 256) if self.padded else predict(x)
         return probabilities
 
     def predict_trained_classes(self, x: np.ndarray) -> np.ndarray:
@@ -110,10 +106,7 @@ class Svm(Classical[SvmSettings]):
 
     def predict_trained_classes(self, x: np.ndarray) -> np.ndarray:
         values = self.estimator.decision_function(x)
-        if values.ndim == 1:
-            values = np.column_stack([-values, values])
-        odds = np.exp(values - values.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(np.column_stack([-values, values]) if values.ndim == 1 else values, axis=1)
 
 
 class Knn(Classical[KnnSettings]):

@@ -14,7 +14,7 @@ def class_weights(y: np.ndarray, classes: int, balance: float) -> np.ndarray:
 
 
 def stratified_sample(y: np.ndarray, rows: int | None, seed: int) -> np.ndarray:
-    """About `rows` sorted positions, classes in proportion, though none is cut to under RARE_ROWS."""
+    """About `rows` sorted positions, classes in proportion, though none falls under RARE_ROWS."""
     if rows is None or len(y) <= rows:
         return np.arange(len(y))
     random = np.random.default_rng(seed)

@@ -1,6 +1,7 @@
 """A torch network as a detector. A subclass only has to build the network."""
 
 from abc import abstractmethod
+from dataclasses import fields
 from pathlib import Path
 from typing import TypeVar
 
@@ -62,21 +63,8 @@ class TorchDetector(Detector[TrainingSettingsT]):
         to_device(self.network, choose_device("cpu" if self.settings.device == "cpu" else "auto"))
 
     def plan(self) -> loop.TrainingPlan:
-        settings = self.settings
-        return loop.TrainingPlan(
-            name=settings.model,
-            epochs=settings.epochs,
-            batch_size=settings.batch_size,
-            learning_rate=settings.learning_rate,
-            one_cycle=settings.schedule == "one-cycle",
-            weight_decay=settings.weight_decay,
-            clip=settings.clip,
-            patience=settings.patience,
-            bfloat16=settings.precision == "auto",
-            cuda_graph=settings.cuda_graph,
-            seed=settings.seed,
-            identity=f"{settings!r}{self.task}",
-        )
+        shared = self.settings.model_dump(include={field.name for field in fields(loop.TrainingPlan)})
+        return loop.TrainingPlan(name=self.settings.model, identity=f"{self.settings!r}{self.task}", **shared)
 
 
 class NetworkDetector(TorchDetector[NetworkSettingsT]):
@@ -103,7 +91,7 @@ class NetworkDetector(TorchDetector[NetworkSettingsT]):
         return FocalLoss(alpha, settings.focal_gamma if settings.loss == "focal" else 0.0)
 
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
-        logits = predict(self.network, x, self.plan().bfloat16, reentrant=self.reentrant).astype(np.float64)
+        logits = predict(self.network, x, self.settings.precision, reentrant=self.reentrant).astype(float)
         if self.settings.loss == "eqlv2":
             logits = -np.logaddexp(0, -logits)  # log sigmoid: the softmax then divides sigmoids by their sum
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))

@@ -112,16 +112,12 @@ class Cnn3Settings(NetworkSettings):
     model: str = "cnn3"
 
 
-class BiLstmSettings(NetworkSettings):
-    paper = CBF_TRAINING
-
+class BiLstmSettings(Cnn3Settings):
     model: str = "bilstm"
     learning_rate: Positive = 1e-2
 
 
-class DnnSettings(NetworkSettings):
-    paper = CBF_TRAINING
-
+class DnnSettings(Cnn3Settings):
     model: str = "dnn"
     epochs: Count = 12
     learning_rate: Positive = 1e-2
@@ -155,21 +151,19 @@ class TwoStageSettings(NetworkSettings):
     folds: AtLeastTwo = 3  # for the out-of-fold anomaly probability
 
 
-class SpeAcganNetworkSettings(NetworkSettings):
+class CnnSettings(NetworkSettings):
     paper = PLAIN_ADAM | {"epochs": 20}
 
-
-class CnnSettings(SpeAcganNetworkSettings):
     model: str = "cnn"
 
 
-class GoogLeNetSettings(SpeAcganNetworkSettings):
+class GoogLeNetSettings(CnnSettings):
     model: str = "googlenet"
     epochs: Count = 4
     batch_size: AtLeastTwo = 128
 
 
-class CnnWdLstmSettings(SpeAcganNetworkSettings):
+class CnnWdLstmSettings(CnnSettings):
     model: str = "cnn-wdlstm"
     batch_size: AtLeastTwo = 128
     learning_rate: Positive = 1e-2
@@ -256,19 +250,19 @@ class ModelEntry(NamedTuple):
 MODELS = {
     "boosted": ModelEntry("nidsline.detectors.boosted:Boosted", BoostedSettings),
     "novelty": ModelEntry("nidsline.detectors.novelty:Novelty", NoveltySettings),
-    "cbf-ids": ModelEntry("nidsline.detectors.cbf_ids:CbfIdsDetector", CbfIdsSettings),
-    "adfcnn-bilstm": ModelEntry("nidsline.detectors.adfcnn_bilstm:AdfcnnDetector", AdfcnnSettings),
+    "cbf-ids": ModelEntry("nidsline.detectors.classifiers:CbfIdsDetector", CbfIdsSettings),
+    "adfcnn-bilstm": ModelEntry("nidsline.detectors.classifiers:AdfcnnDetector", AdfcnnSettings),
     "hrc": ModelEntry("nidsline.detectors.hrc:Hrc", HrcSettings),
     "two-stage": ModelEntry("nidsline.detectors.two_stage:TwoStageDetector", TwoStageSettings),
     "random-forest": ModelEntry("nidsline.detectors.classical:RandomForest", RandomForestSettings),
-    "cnn": ModelEntry("nidsline.detectors.spe_acgan:CnnDetector", CnnSettings),
-    "googlenet": ModelEntry("nidsline.detectors.spe_acgan:GoogLeNetDetector", GoogLeNetSettings),
-    "cnn-wdlstm": ModelEntry("nidsline.detectors.spe_acgan:CnnWdLstmDetector", CnnWdLstmSettings),
+    "cnn": ModelEntry("nidsline.detectors.classifiers:CnnDetector", CnnSettings),
+    "googlenet": ModelEntry("nidsline.detectors.classifiers:GoogLeNetDetector", GoogLeNetSettings),
+    "cnn-wdlstm": ModelEntry("nidsline.detectors.classifiers:CnnWdLstmDetector", CnnWdLstmSettings),
     "svm": ModelEntry("nidsline.detectors.classical:Svm", SvmSettings),
     "knn": ModelEntry("nidsline.detectors.classical:Knn", KnnSettings),
-    "cnn3": ModelEntry("nidsline.detectors.cbf_ids:Cnn3Detector", Cnn3Settings),
-    "bilstm": ModelEntry("nidsline.detectors.cbf_ids:BiLstmDetector", BiLstmSettings),
-    "dnn": ModelEntry("nidsline.detectors.cbf_ids:DnnDetector", DnnSettings),
+    "cnn3": ModelEntry("nidsline.detectors.classifiers:Cnn3Detector", Cnn3Settings),
+    "bilstm": ModelEntry("nidsline.detectors.classifiers:BiLstmDetector", BiLstmSettings),
+    "dnn": ModelEntry("nidsline.detectors.classifiers:DnnDetector", DnnSettings),
     "naive-bayes": ModelEntry("nidsline.detectors.classical:NaiveBayes", NaiveBayesSettings),
     "hist-boosting": ModelEntry("nidsline.detectors.classical:HistBoosting", HistBoostingSettings),
 }

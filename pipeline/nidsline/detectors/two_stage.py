@@ -29,14 +29,13 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
         self, train: Examples, validation: Examples, device: torch.device, checkpoints: Path | None
     ) -> History:
         settings, plan, anomaly = self.settings, self.plan(), self.network.anomaly
+        stage_one_plan = replace(plan, single_threaded=True)
         loop.train(
             anomaly.stage_one.autoencoder(),
             nn.MSELoss(),
             RowBatches(train.x, None, device),
             RowBatches(validation.x, None, device),
-            replace(
-                plan, name="two-stage pretraining", epochs=settings.pretrain_epochs, single_threaded=True
-            ),
+            replace(stage_one_plan, name="two-stage pretraining", epochs=settings.pretrain_epochs),
             checkpoints,
         )
 
@@ -46,7 +45,7 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
                 nn.CrossEntropyLoss(),
                 RowBatches(train.x, train.y != 0, device, only),
                 RowBatches(validation.x, validation.y != 0, device),
-                replace(plan, name=name, epochs=settings.finetune_epochs, single_threaded=True),
+                replace(stage_one_plan, name=name, epochs=settings.finetune_epochs),
                 checkpoints,
             )
 
@@ -56,16 +55,15 @@ class TwoStageDetector(NetworkDetector[TwoStageSettings]):
             copy = deepcopy(anomaly)
             fine_tune(copy, seen, f"two-stage fold {fold}")
             for rows in in_chunks(unseen):
-                out_of_fold[rows] = predict(copy, train.x[rows], plan.bfloat16)
+                out_of_fold[rows] = predict(copy, train.x[rows], plan.precision)
         fine_tune(anomaly, None, "two-stage BiLSTM")
+        on_validation = predict(anomaly, validation.x, plan.precision)
 
         return loop.train(
             self.network.stage_two,
             self.loss(train.y),
             RowBatches(train.x, train.y, device, extra=out_of_fold),
-            RowBatches(
-                validation.x, validation.y, device, extra=predict(anomaly, validation.x, plan.bfloat16)
-            ),
+            RowBatches(validation.x, validation.y, device, extra=on_validation),
             replace(plan, name="two-stage CNN"),
             checkpoints,
         )

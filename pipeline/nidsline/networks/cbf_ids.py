@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from nidsline.networks.layers import BiLstm, GridShape, Head, ToGrid
+from nidsline.networks.layers import BiLstm, GridShape, Head, StepNorm, ToGrid
 
 KERNELS = (64, 128, 256)
 UNITS = 64
@@ -52,7 +52,7 @@ class CbfCnn(nn.Module):
         for inputs, outputs in pairwise((1, *kernels)):
             self.layers.extend([nn.Conv2d(inputs, outputs, 2), nn.ReLU(inplace=True)])
         self.layers.append(nn.MaxPool2d(2, ceil_mode=pool_edges))
-        self.norm = nn.BatchNorm2d(kernels[-1])
+        self.norm = StepNorm(kernels[-1])
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.norm(self.layers(image)).flatten(2).mT  # (batch, positions, kernels)
+        return self.norm(self.layers(image).flatten(2).mT)  # (batch, positions, kernels)

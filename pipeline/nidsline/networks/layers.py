@@ -86,29 +86,23 @@ class StepNorm(nn.BatchNorm1d):
         return super().forward(input.flatten(0, 1)).view_as(input)
 
 
-class StepConv(nn.Conv2d):
-    """A 1-D convolution over (batch, steps, channels). As an image one pixel high, that is channels last."""
+class _OverSteps(nn.Module):
+    """Runs a 2-D layer on (batch, steps, channels) as an image one pixel high, which is channels last."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        image = input.unsqueeze(1).permute(0, 3, 1, 2)
+        return super().forward(image).permute(0, 2, 3, 1).squeeze(1)
+
+
+class StepConv(_OverSteps, nn.Conv2d):
+    """A 1-D convolution."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int, padded: bool = True) -> None:
         super().__init__(inputs, outputs, (1, kernel), padding=(0, kernel // 2 if padded else 0))
 
-    def forward(self, input: Tensor) -> Tensor:
-        return _steps(super().forward(_image(input)))
 
-
-class StepPool(nn.MaxPool2d):
-    """Max pooling over (batch, steps, channels). It rounds up, so no step is dropped and one always stays."""
+class StepPool(_OverSteps, nn.MaxPool2d):
+    """1-D max pooling. It rounds up, so no step is dropped and one always stays."""
 
     def __init__(self, size: int) -> None:
         super().__init__((1, size), ceil_mode=True)
-
-    def forward(self, input: Tensor) -> Tensor:
-        return _steps(super().forward(_image(input)))
-
-
-def _image(steps: Tensor) -> Tensor:
-    return steps.unsqueeze(1).permute(0, 3, 1, 2)
-
-
-def _steps(image: Tensor) -> Tensor:
-    return image.permute(0, 2, 3, 1).squeeze(1)

@@ -1,12 +1,9 @@
 """The networks that SPE-ACGAN is evaluated with: Yang, Xu, Xiao and Hu, Electronics 12(15):3323, 2023."""
 
 import math
-from collections.abc import Iterable
-from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from nidsline.networks.layers import GridShape, Head, StepConv, StepPool, ToGrid
 
@@ -46,13 +43,7 @@ class Inception(nn.Module):
         )
 
     def forward(self, image: Tensor) -> Tensor:
-        *reducing, pooling = cast(Iterable[nn.Sequential], self.branches)
-        # The three 1 by 1 convolutions of the image are quicker as one.
-        weights, biases = zip(*(branch[0].parameters() for branch in reducing), strict=True)
-        reduced = functional.conv2d(image, torch.cat(weights), torch.cat(biases)).relu_()
-        one, three, five = reduced.split([len(bias) for bias in biases], dim=1)
-        outputs = one, reducing[1][-1](three), reducing[2][-1](five), pooling(image)
-        return torch.cat([each.permute(0, 2, 3, 1) for each in outputs], dim=3).relu_().permute(0, 3, 1, 2)
+        return torch.cat([branch(image) for branch in self.branches], dim=1).relu_()
 
 
 def _convolutions(inputs: int, *shapes: tuple[int, int]) -> nn.Sequential:

@@ -31,9 +31,8 @@ class BatchSource(ABC):
         positions = torch.from_numpy(self.positions)
         if shuffle:
             positions = positions[torch.randperm(len(self))]
-        return (
-            positions.to(self.device).tensor_split([*range(size, len(self) - 1, size)]) if len(self) else []
-        )
+        starts = list(range(size, len(self) - 1, size))
+        return positions.to(self.device).tensor_split(starts) if len(self) else []
 
     def reader(self, array: np.ndarray) -> Callable[[Tensor], Tensor]:
         """Gives rows by position: from a copy on the GPU if all fits there, or else from the memory map."""

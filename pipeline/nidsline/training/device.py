@@ -36,9 +36,9 @@ def has_bfloat16(device: torch.device) -> bool:
     return torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
-def autocast(device: torch.device, bfloat16: bool) -> torch.autocast:
-    """Mixed precision if it is both wanted and native."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=bfloat16 and has_bfloat16(device))
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    """Mixed precision, if `precision` is auto and bfloat16 is native."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=precision == "auto" and has_bfloat16(device))
 
 
 @contextmanager

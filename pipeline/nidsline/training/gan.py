@@ -44,7 +44,7 @@ class GanTrainer:
     def fit(self, steps: int, cuda_graph: bool = False) -> None:
         networks = self.discriminator, self.generator
         optimisers = [adamw(network, cuda_graph, betas=BETAS, weight_decay=0) for network in networks]
-        precision = autocast(self.real.device, bfloat16=True)
+        precision = autocast(self.real.device, "auto")
         starts, sizes = self.starts[self.labels], self.sizes[self.labels]
 
         def step(labels: Tensor) -> None:

@@ -19,7 +19,11 @@ MOST_BATCHES = 8  # in one task of a thread, which Ctrl-C waits for
 
 
 def predict(
-    network: nn.Module, x: np.ndarray, bfloat16: bool = False, batch_size: int = 256, reentrant: bool = True
+    network: nn.Module,
+    x: np.ndarray,
+    precision: str = "float32",
+    batch_size: int = 256,
+    reentrant: bool = True,
 ) -> np.ndarray:
     """The network's outputs in float32, computed on the device that holds it.
 
@@ -32,7 +36,7 @@ def predict(
 
     def run(rows: np.ndarray) -> np.ndarray:
         # Not inference_mode: under it, autocast converts the weights again for every batch.
-        with torch.no_grad(), autocast(device, bfloat16), _AlignedRows():
+        with torch.no_grad(), autocast(device, precision), _AlignedRows():
             return in_fixed_batches(forward, rows, batch_size)
 
     network.eval()

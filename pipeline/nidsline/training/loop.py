@@ -4,6 +4,7 @@ import math
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
@@ -23,27 +24,25 @@ SMALL_BATCH = 128
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """How to train. The defaults are plain Adam in float32."""
+    """How to train, under the names of a model's settings. The defaults are plain Adam in float32."""
 
     name: str = "network"
     epochs: int = 1
     batch_size: int = 256
     learning_rate: float = 1e-3
-    one_cycle: bool = False
+    schedule: Literal["constant", "one-cycle"] = "constant"
     weight_decay: float = 0.0
     clip: float | None = None
     patience: int | None = None  # None runs every epoch and keeps the last weights
-    bfloat16: bool = False
+    precision: Literal["float32", "auto"] = "float32"  # auto is bfloat16 where the processor has it
     cuda_graph: bool = False
-    single_threaded: bool = (
-        False  # at small batches, where a small network's threads only wait for each other
-    )
+    single_threaded: bool = False  # at small batches, where threads only wait for each other
     seed: int = 0
     identity: str = ""  # whatever else tells this run's checkpoint from another's
 
     def rate(self, step: int, steps: int) -> float:
         """The learning rate: constant, or a linear rise and a cosine fall."""
-        if not self.one_cycle:
+        if self.schedule == "constant":
             return self.learning_rate
         done = (step + 0.5) / steps
         if done < WARM_UP:
@@ -75,7 +74,7 @@ def train(
     if state.history:
         progress.show(f"resuming after epoch {len(state.history)}")
     total = torch.zeros((), dtype=torch.float64, device=training.device)  # read once: no step waits for a GPU
-    precision = autocast(training.device, plan.bfloat16)
+    precision = autocast(training.device, plan.precision)
 
     def step(positions: Tensor) -> None:
         inputs, targets = training.take(positions)
@@ -123,7 +122,7 @@ def _validate(state: TrainingState, data: BatchSource, plan: TrainingPlan) -> fl
     state.network.eval()
     state.loss.eval()
     total = torch.zeros((), dtype=torch.float64, device=data.device)
-    with autocast(data.device, plan.bfloat16):  # around the loop, so that the weights are converted once
+    with autocast(data.device, plan.precision):  # around the loop, so that the weights are converted once
         for inputs, targets in map(data.take, data.batch_positions(VALIDATION_BATCH)):
             total += state.loss(state.network(inputs).float(), targets) * len(inputs)
     return total.item() / len(data)

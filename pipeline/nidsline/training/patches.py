@@ -4,8 +4,6 @@ One-hot columns leave most of a record's grid empty. Three in five of the patche
 three in four of UNSW-NB15's, are copies of another.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -31,7 +29,7 @@ class _SharedPatches(nn.Sequential):
         if not input.is_cpu:  # a GPU would wait for the search
             return super().forward(input)
         parts = input[:, 0].split(MOST_CELLS // input[0].numel())
-        return _joined(map(self._shared, parts)).permute(0, 3, 1, 2)
+        return torch.cat([self._shared(part) for part in parts]).permute(0, 3, 1, 2)
 
     def _shared(self, images: Tensor) -> Tensor:
         """The images are held as `ids` (batch, height, width) into distinct `cells` (distinct, channels)."""
@@ -43,10 +41,8 @@ class _SharedPatches(nn.Sequential):
                 corners, ids = _distinct_patches(ids, 1, BLOCK if self.training else SCORED_BLOCK)
                 blocks = [corners] if self.training else corners.reshape(-1, SCORED_BLOCK, 2, 2)
                 kernels = layer.weight.permute(0, 2, 3, 1).flatten(1)
-                cells = _joined(
-                    functional.linear(_gathered(cells, block).flatten(1), kernels, layer.bias)
-                    for block in blocks
-                )
+                patches = (_gathered(cells, block).flatten(1) for block in blocks)
+                cells = torch.cat([functional.linear(each, kernels, layer.bias) for each in patches])
             elif isinstance(layer, nn.MaxPool2d):
                 if layer.ceil_mode and any(side % 2 for side in ids.shape[1:]):
                     ids = np.pad(ids, ((0, 0), (0, 1), (0, 1)), "edge")
@@ -83,11 +79,6 @@ def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     chosen = np.flatnonzero(equals == places)
     places[chosen] = np.arange(len(chosen))
     return chosen, places.take(equals).reshape(keys.shape)
-
-
-def _joined(parts: Iterable[Tensor]) -> Tensor:
-    first, *more = parts
-    return torch.cat([first, *more]) if more else first
 
 
 def _gathered(cells: Tensor, ids: np.ndarray) -> Tensor:
