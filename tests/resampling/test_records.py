@@ -107,7 +107,7 @@ def test_wrong_settings_are_named(wrong):
 
 
 def test_a_new_sampler_needs_one_module_and_one_entry(flows, tmp_path, monkeypatch):
-    with pytest.raises(ValidationError, match="no sampler 'first'; choose one of rus, smote"):
+    with pytest.raises(ValidationError, match="must be one of rus, smote"):
         Sampling(sampler="first")
     (tmp_path / "first_rows.py").write_text(FIRST_ROWS)
     monkeypatch.syspath_prepend(tmp_path)

@@ -61,7 +61,7 @@ class Sampling(BaseModel):
     @classmethod
     def _is_listed(cls, name: str) -> str:
         if name not in SAMPLERS:
-            raise ValueError(f"there is no sampler {name!r}; choose one of {', '.join(SAMPLERS)}")
+            raise ValueError(f"must be one of {', '.join(SAMPLERS)}")
         return name
 
     @model_validator(mode="after")

@@ -10,7 +10,7 @@ from imblearn.under_sampling.base import BaseUnderSampler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_scalar
 
-from nidsline.resampling.arrays import OneHotBlocks, Seed, at_most, generator
+from nidsline.resampling.arrays import OneHotBlocks, Seed, at_most, class_counts, generator
 from nidsline.resampling.records import Resampled
 from nidsline.resampling.rule import undersampling_targets
 from nidsline.resampling.settings import Sampling
@@ -52,10 +52,7 @@ class SPE(BaseUnderSampler):
         rng = generator(self.random_state)
         classes, codes = np.unique(y, return_inverse=True)
         members = [np.flatnonzero(codes == code) for code in range(len(classes))]
-        sizes = [
-            self.sampling_strategy_.get(label, len(rows))
-            for label, rows in zip(classes, members, strict=True)
-        ]
+        sizes = [self.sampling_strategy_.get(label, rows) for label, rows in class_counts(y).items()]
         added_codes = codes[:0] if added is None else classes.searchsorted(added[1])
         joining = [np.flatnonzero(added_codes == code) for code in range(len(classes))]
         share = min(1.0, (self.tree_rows or math.inf) / max(1, sum(sizes) + len(added_codes)))

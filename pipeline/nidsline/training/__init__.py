@@ -1,1 +1,1 @@
-"""The one training loop, with its batches, checkpoints and choice of device."""
+"""The one training loop, the ACGAN's, and what makes them fast."""

@@ -22,13 +22,15 @@ class Progress:
 
     def track(self, steps: Sequence[StepT], label: str) -> Iterator[StepT]:
         """Yield the steps, and show the share of them that is done. A short loop shows nothing."""
-        for done, step in enumerate(steps, 1):
-            yield step
-            self._done += 1
-            if time.monotonic() - self._shown > (REDRAW_SECONDS if self._live else LOG_SECONDS):
-                self.show(f"{label}  {done / len(steps):4.0%}  {self.timing()}", keep=not self._live)
-        if self._live:
-            print(WIPE_LINE, end="", file=sys.stderr, flush=True)
+        try:
+            for done, step in enumerate(steps, 1):
+                yield step
+                self._done += 1
+                if time.monotonic() - self._shown > (REDRAW_SECONDS if self._live else LOG_SECONDS):
+                    self.show(f"{label}  {done / len(steps):4.0%}  {self.timing()}", keep=not self._live)
+        finally:  # also after a break
+            if self._live:
+                print(WIPE_LINE, end="", file=sys.stderr, flush=True)
 
     def timing(self, finished: bool = False) -> str:
         taken = time.monotonic() - self._began
