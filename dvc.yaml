@@ -3,6 +3,7 @@ vars:
   # The project's own environment is the fallback, so that `.venv/bin/dvc repro` needs no activation.
   - run: env PATH="$PATH:$DVC_ROOT/.venv/bin" nids stage
   - src: pipeline/nidsline
+  - {simulated: {}, datasets: {}, merges: {}, splits: {}, resamples: {}, experiments: {}, repeats: {}}
   - nidsline_revision: 2 # of this file. Any `nids` command brings an earlier one up to date
 
 stages:
@@ -138,7 +139,7 @@ stages:
 
   report:
     cmd: ${run} report
-    params: [simulated, datasets, merges, splits, resamples, experiments, repeats]
+    params: [params.yaml: null]
     deps:
       - data/validated
       - reports/details

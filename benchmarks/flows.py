@@ -14,9 +14,9 @@ import time
 from itertools import cycle
 from pathlib import Path
 
-from nidsline.project import experiments
+from nidsline.experiments import plans
 from nidsline.project.create import create
-from nidsline.project.versioning import environment
+from nidsline.project.dvc import environment
 
 MODELS = (
     {"model": "boosted", "rounds": 30},
@@ -31,8 +31,8 @@ def prepare(root: Path, count: int, rows: int) -> None:
         document["simulated"]["nsl-kdd"] = {"rows": rows}
         document["datasets"]["nsl-kdd"] = {"source": "data/simulated/nsl-kdd"}
         for seed, settings in zip(range(count), cycle(MODELS)):
-            plan = experiments.plan("nsl-kdd", "nsl-kdd", "fast", settings | {"seed": seed})
-            experiments.write(document, f"{settings['model']}-{seed}", plan)
+            plan = plans.plan("nsl-kdd", "nsl-kdd", "fast", settings | {"seed": seed})
+            plans.write(document, f"{settings['model']}-{seed}", plan)
 
 
 def timed(root: Path, *command: str) -> float:

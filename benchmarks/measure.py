@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+from nidsline.project.dvc import environment
 from nidsline.project.folder import Project
-from nidsline.project.versioning import environment
 
 HERE = Path(__file__).resolve().parent
 PEER_PYTHON = HERE.parent / ".peers/bin/python"

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from nidsline import formats, process
 from nidsline.data.clean import survey
-from nidsline.data.encode import Encoder
+from nidsline.features.encoder import Encoder
 from nidsline.networks.cbf_ids import CbfIds
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import find

@@ -28,7 +28,7 @@ from sklearn.model_selection import train_test_split
 
 from nidsline import formats
 from nidsline.data.clean import survey
-from nidsline.data.encode import Encoder
+from nidsline.features.encoder import Encoder
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import find
 from nidsline.resampling import ACGAN, SMOTEENN, SPE

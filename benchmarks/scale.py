@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from measure import Cost, new_project, stages, total
 
-from nidsline.data import arrays
+from nidsline.features import arrays
 from nidsline.project.folder import Project
 from nidsline.project.settings import BUILT_IN_CODE
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from measure import HERE, Cost, Row, in_turns, measure, new_project, peer, real_data, stages, write_repeated
 
+from nidsline.experiments import plans
 from nidsline.files import read_json
-from nidsline.project import experiments
 from nidsline.project.folder import Project
 
 PLAIN = (sys.executable, HERE / "plain.py")
@@ -44,7 +44,7 @@ def _project(root: Path, *names: str) -> Project:
 def _experiment(project: Project, dataset: str, format: str, recipe: str = "paper", **settings: Any) -> Any:
     """Make this the experiment `it`, ready to train. Returns its entry."""
     with project.edit() as document:
-        experiments.write(document, "it", experiments.plan(dataset, format, recipe, settings))
+        plans.write(document, "it", plans.plan(dataset, format, recipe, settings))
     entry = project.params().experiments["it"]
     stages(project.root, f"split {entry.split}", f"encode {entry.split}")
     return entry

@@ -2,12 +2,12 @@ from pathlib import Path
 
 from prefect import flow, get_run_logger
 
-from nidsline.orchestration.retraining import Retraining
 from nidsline.orchestration.tasks import as_task, publish, tell_failure
 from nidsline.project.folder import Project
-from nidsline.project.registry import Decision, Registry
+from nidsline.registry.registry import Decision, Registry
 from nidsline.retraining import summary
 from nidsline.retraining.policy import Policy
+from nidsline.retraining.run import Retraining
 from nidsline.terminal import printable
 
 

@@ -7,7 +7,7 @@ from math import hypot
 import numpy as np
 
 from nidsline.evaluation.intervals import intervals
-from nidsline.report.results import Experiment
+from nidsline.report.results import ExperimentResult
 from nidsline.report.wording import percent
 from study import design
 from study.design import Series
@@ -50,11 +50,11 @@ class Claim:
     evidence: str
 
 
-def _interval(experiment: Experiment, score: str) -> list[float]:
+def _interval(experiment: ExperimentResult, score: str) -> list[float]:
     return intervals(np.array(experiment.details["confusion"]), experiment.details["classes"])[score]
 
 
-def reaches(text: str, experiment: Experiment, published: float) -> Claim:
+def reaches(text: str, experiment: ExperimentResult, published: float) -> Claim:
     """The published accuracy lies in the measured one's 95% interval, or under it."""
     low, high = _interval(experiment, "accuracy")
     evidence = f"{percent(experiment.metrics['accuracy'])}% ({percent(low)} to {percent(high)})"
@@ -64,7 +64,7 @@ def reaches(text: str, experiment: Experiment, published: float) -> Claim:
 
 
 def beats(
-    text: str, experiment: Experiment, rivals: Mapping[str, Experiment], score: str = "accuracy"
+    text: str, experiment: ExperimentResult, rivals: Mapping[str, ExperimentResult], score: str = "accuracy"
 ) -> Claim:
     """It leads the best rival, or trails it, by more than the two 95% intervals allow."""
     name, rival = max(rivals.items(), key=lambda item: item[1].metrics[score])
@@ -74,7 +74,7 @@ def beats(
     return Claim(text, verdict, f"{percent(own)}% {SCORES[score]}, against {percent(other)}% for {name}")
 
 
-def _rows(records: Records, paper: str, table: str) -> dict[str, Experiment]:
+def _rows(records: Records, paper: str, table: str) -> dict[str, ExperimentResult]:
     """The experiment of each row of one of the study's tables."""
     series = next(each for each, tables in design.TABLES.items() if each.paper == paper and table in tables)
     return {

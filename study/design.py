@@ -6,9 +6,9 @@ from typing import Any
 
 from nidsline import papers
 from nidsline.detectors.settings import BoostedSettings
+from nidsline.experiments.papers import plan_of_run
+from nidsline.experiments.plans import Plan, plan
 from nidsline.papers.paper import Grid, Run
-from nidsline.project.experiments import Plan, plan
-from nidsline.project.papers import plan_of_run
 
 DATASETS = ("nsl-kdd", "unsw-nb15", "cicids2017", "cicids2018", "cicddos2019", "kdd99", "ctu-13")
 MERGES = {"cicids-17-18": {"first": "cicids2017", "second": "cicids2018"}}

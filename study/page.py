@@ -1,14 +1,15 @@
 """docs/results.md, from the records."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from nidsline import papers
-from nidsline.papers.paper import Cell
+from nidsline.papers.paper import PublishedCell
 from nidsline.report import readings
-from nidsline.report.results import Experiment
+from nidsline.report.results import ExperimentResult
 from nidsline.report.wording import SCORES, assignments, decimal, extent, percent
+from nidsline.terminal import markdown_table
 from study import claims, design
 from study.design import Series
 from study.records import Records
@@ -36,11 +37,6 @@ def render(records: Records) -> str:
     )
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]], words: int = 1) -> str:
-    rule = ["---"] * words + ["---:"] * (len(header) - words)
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
-
-
 def _headlines(paper: str) -> list[Series]:
     return [series for series in design.HEADLINES if series.paper == paper]
 
@@ -54,7 +50,7 @@ def _summary(records: Records) -> str:
         counts = (verdicts[verdict] for verdict in (claims.HELD, claims.NOISE, claims.FAILED))
         link = f"[{TITLES[paper]}](#{TITLES[paper].lower().replace(' ', '-')})"
         rows.append([link, *counts, f"{wins} of {len(pairs)}"])
-    return _table(
+    return markdown_table(
         [
             "Paper",
             "Claims that held",
@@ -67,8 +63,8 @@ def _summary(records: Records) -> str:
 
 
 def _data(records: Records) -> str:
-    lineages = {each.dataset: each.details["lineage"] for each in records.values()}
-    return _table(
+    lineages = {each.dataset: each.lineage for each in records.values()}
+    return markdown_table(
         ["Folder", "What it held"], ([f"`{name}`", extent(lineages[name])] for name in design.DATASETS), 2
     )
 
@@ -82,14 +78,14 @@ def _official(records: Records) -> str:
         ]
         for name, settings in design.OFFICIAL.items()
     )
-    return _table(["Settings", *SCORES.values(), "Training"], rows)
+    return markdown_table(["Settings", *SCORES.values(), "Training"], rows)
 
 
-def _size(experiment: Experiment) -> int:
-    return sum(sum(part.values()) for part in experiment.step("split")["classes"].values())
+def _size(experiment: ExperimentResult) -> int:
+    return sum(sum(part.values()) for part in experiment.lineage.split.classes.values())
 
 
-def _seconds(experiment: Experiment) -> str:
+def _seconds(experiment: ExperimentResult) -> str:
     seconds = experiment.details["run"]["train_cpu_seconds"]
     return f"{seconds:,.{int(seconds < 10)}f} s"
 
@@ -98,7 +94,7 @@ def _paper(name: str, records: Records) -> Iterator[str]:
     paper = papers.load(name)
     yield f"## {TITLES[name]}"
     yield f"{paper.citation}. {paper.summary}"
-    yield _table(
+    yield markdown_table(
         ["Claim", "Verdict", "Measured"],
         ((c.text, c.verdict, c.evidence) for c in claims.of(name, records)),
         3,
@@ -122,7 +118,7 @@ def _paper(name: str, records: Records) -> Iterator[str]:
             ]
         )
     header = ["Data", "Protocol", "Published", "Accuracy", "Macro-F1", "False alarms", "Training"]
-    yield _table([*header, "`boosted`: accuracy / macro-F1", "Its training"], rows, 2)
+    yield markdown_table([*header, "`boosted`: accuracy / macro-F1", "Its training"], rows, 2)
     for series, tables in design.TABLES.items():
         for table in tables * (series.paper == name):
             yield from _printed(series, table, records)
@@ -133,13 +129,13 @@ def _printed(series: Series, name: str, records: Records) -> Iterator[str]:
     paper, grid = papers.load(series.paper), series.grid(name)
     table = paper.tables[name]
 
-    def experiment(cell: Cell) -> Experiment:
+    def experiment(cell: PublishedCell) -> ExperimentResult:
         return records[series.name(cell.run.variant)]
 
-    def value(cell: Cell | None) -> float | None:
+    def value(cell: PublishedCell | None) -> float | None:
         return readings.read(readings.of_experiment(experiment(cell)), cell.score, cell.of) if cell else None
 
-    def shown(cell: Cell | None) -> str:
+    def shown(cell: PublishedCell | None) -> str:
         measured = percent(value(cell)) if table.unit == "%" else decimal(value(cell), 3)
         return "" if cell is None else measured + f" ({cell.published})" * bool(cell.published)
 
@@ -161,6 +157,6 @@ def _printed(series: Series, name: str, records: Records) -> Iterator[str]:
     yield f"### {table.title}: {series.title}"
     data = f"{_size(first):,} rows of {series.title}{cap}, under `{series.protocol}`."
     yield f"{data}{source} {table.note}".strip()
-    yield _table(
+    yield markdown_table(
         ["", *(table.columns[at] for at in filled), *["macro-F1"] * macro, *["training"] * by_run], rows
     )

@@ -5,8 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from nidsline.datasets import additions
 from nidsline.errors import UserError
-from nidsline.project import additions, experiments
+from nidsline.experiments import plans
 from nidsline.project.create import create
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
@@ -28,7 +29,7 @@ def prepare(root: Path, data: Path) -> Project:
     with project.edit() as document:
         document["merges"].update(design.MERGES)
         for name, plan in dict(design.experiments()).items():
-            experiments.write(document, name, plan)
+            plans.write(document, name, plan)
     return project
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from nidsline.files import read_json
 from nidsline.project.folder import Project
-from nidsline.report.results import Experiment, Json
+from nidsline.report.results import ExperimentResult, Json
 from nidsline.stages.report import results
 
-Records = dict[str, Experiment]
+Records = dict[str, ExperimentResult]
 
 # Of each step of a lineage, beside its stage and name.
 KEPT = {
@@ -32,7 +32,7 @@ def save(project: Project, folder: Path) -> None:
 
 
 def load(folder: Path) -> Records:
-    return {path.stem: Experiment(**read_json(path)) for path in folder.glob("*.json")}
+    return {path.stem: ExperimentResult(**read_json(path)) for path in folder.glob("*.json")}
 
 
 def _trimmed(details: Json) -> Json:
@@ -48,7 +48,7 @@ def _step(step: Json) -> Json:
     kept = {key: step[key] for key in ("stage", "name", *KEPT[step["stage"]])}
     if step["stage"] == "clean":
         kept |= {
-            "files": list(step["files"]),
+            "files": {name: {} for name in step["files"]},
             "origin": {k: step["origin"][k] for k in ("name", "title", "rows")},
         }
     return kept

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
-from nidsline import formats
+import nidsline
 from nidsline.data import parts
 from nidsline.data.catalog import CATALOG
 from nidsline.data.clean import clean
 from nidsline.data.simulate import simulate
-from nidsline.project.versioning import environment
+from nidsline.features.selection import FeatureSet
+from nidsline.project.dvc import environment
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import find
 from nidsline.reading.table import tables
@@ -110,14 +111,15 @@ def fitted(folder, dataset="nsl-kdd", rows=1500, model="boosted", split=None, **
     """A model trained in this process on a simulation, which is left in `folder / "raw"`."""
     from nidsline.detectors.settings import settings_type
     from nidsline.model import fitting, storage
+    from nidsline.model.preparation import prepare
 
     if not (folder / "raw").exists():
         simulated(folder / "raw", dataset, rows)
     summary = cleaned(folder / "raw", folder / "clean")
     made = split_rows(folder / "clean", summary, Splitting(**split or {}), folder / "split")
     train, validation = (parts.scan(folder / "split" / part).collect() for part in ("train", "validation"))
-    data = fitting.prepare(train, validation, formats.restore(made), made["features"], "log")
+    data = prepare(train, validation, FeatureSet(made.row_format(), made.features), "log")
     settings = {"rounds": 15} | settings if model == "boosted" else settings
     trained, _ = fitting.fit("test", data, settings_type(model)(model=model, **settings))
     storage.save(trained, folder / "model")
-    return storage.load(folder / "model")
+    return nidsline.load(folder / "model")

@@ -22,8 +22,10 @@ def test_each_experiment_has_a_record_on_real_data_with_its_settings(kept):
     for name, plan in plans.items():
         record = kept[name]
         assert not (record.simulated or record.stale)
-        assert record.step("split")["settings"] == plan.splitting.model_dump() | {"dataset": plan.dataset}
-        assert record.step("train")["settings"] == plan.model.model_dump() | {"recipe": plan.recipe}
+        assert record.lineage.find("split").settings == plan.splitting.model_dump() | {
+            "dataset": plan.dataset
+        }
+        assert record.lineage.find("train").settings == plan.model.model_dump() | {"recipe": plan.recipe}
         assert record.step("resample").get("settings", {}).get("sampler") == (
             plan.sampling and plan.sampling.sampler
         )

@@ -1,22 +1,21 @@
 """From network traffic records to an honestly scored intrusion detector."""
 
-from __future__ import annotations
-
+from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from os import PathLike
-
-    from nidsline.model.trained import Model
+    from nidsline.model.scoring import ScoringModel
 
 
-def load(model: str | PathLike[str], trust_code: bool = False) -> Model:
+def load(model: str | PathLike[str], trust_code: bool = False) -> "ScoringModel":
     """Open what `nids score` would: an experiment's name, a model's id or a folder. Then call `.score`.
 
     `trust_code` lets a network of somebody else's run the code in its folder.
     """
-    import os
+    from pathlib import Path
 
-    from nidsline.project.models import follow
+    from nidsline.model.scoring import ScoringModel
+    from nidsline.registry.names import follow
 
-    return follow(model if isinstance(model, str) else os.path.abspath(model), trust_code)()  # noqa: PTH100
+    name = model if isinstance(model, str) else str(Path(model).absolute())
+    return ScoringModel(**vars(follow(name, trust_code)()))

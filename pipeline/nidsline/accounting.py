@@ -1,27 +1,42 @@
-"""Where rows went. At every step, rows in = kept + set aside + rejected."""
+"""Where rows went. At every step, rows in = kept + excluded + rejected."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import BaseModel, Field, model_serializer
 
-@dataclass
-class Rows:
+from nidsline.terminal import counted
+
+
+class RowCounts(BaseModel, defer_build=True, validate_by_name=True):
     kept: int = 0
-    set_aside: Counter[str] = field(default_factory=Counter)  # sound, but not wanted; by reason
-    rejected: Counter[str] = field(default_factory=Counter)  # damaged; by reason
+    excluded: Counter[str] = Field(default=Counter(), validation_alias="set_aside")  # well-formed, by reason
+    rejected: Counter[str] = Counter()  # damaged; by reason
 
-    def __add__(self, other: "Rows") -> "Rows":
-        return Rows(self.kept + other.kept, self.set_aside + other.set_aside, self.rejected + other.rejected)
+    @property
+    def total(self) -> int:
+        return self.kept + self.excluded.total() + self.rejected.total()
 
-    def record(self) -> dict[str, Any]:
-        return {
-            "in": self.kept + self.set_aside.total() + self.rejected.total(),
-            "kept": self.kept,
-            "set_aside": dict(sorted((+self.set_aside).items())),
-            "rejected": dict(sorted((+self.rejected).items())),
-        }
+    @property
+    def records(self) -> int:
+        """Without the lines that are no records, such as comments."""
+        return self.kept + self.excluded["unlabelled"] + self.rejected.total()
+
+    def __add__(self, other: "RowCounts") -> "RowCounts":
+        return RowCounts(**{name: value + getattr(other, name) for name, value in self})
+
+    def __str__(self) -> str:
+        lost = {"excluded": +self.excluded, "rejected": +self.rejected}
+        reasons = (
+            f"{kind}: {counted(dict(sorted(counts.items())))}" for kind, counts in lost.items() if counts
+        )
+        return "; ".join([f"{self.kept:,} of {self.total:,} rows kept", *reasons])
+
+    @model_serializer
+    def _stored(self) -> dict[str, Any]:
+        excluded, rejected = (dict(sorted((+counts).items())) for counts in (self.excluded, self.rejected))
+        return {"in": self.total, "kept": self.kept, "set_aside": excluded, "rejected": rejected}
 
 
-def by_count(counts: Counter[str]) -> dict[str, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+def by_count(counts: Counter[str]) -> Counter[str]:
+    return Counter(dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))))

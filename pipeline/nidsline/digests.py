@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from nidsline.parallel import mapped
+from nidsline.parallel import thread_map
 
 
 def file_digest(path: Path) -> str:
@@ -18,7 +18,9 @@ def digests(path: Path) -> dict[str, str]:
         return {path.name: file_digest(path)}
     files = {file.relative_to(path): file for file in path.rglob("*") if file.is_file()}
     names = [name for name in sorted(files) if "__pycache__" not in name.parts]
-    return dict(zip(map(Path.as_posix, names), mapped(file_digest, (files[n] for n in names)), strict=True))
+    return dict(
+        zip(map(Path.as_posix, names), thread_map(file_digest, (files[n] for n in names)), strict=True)
+    )
 
 
 def combined(named: Mapping[str, str]) -> str:

@@ -1,27 +1,27 @@
 """Writing so that a process killed midway leaves nothing that looks finished."""
 
-import fcntl
 import json
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from nidsline.errors import UserError, lack_of_room
-from nidsline.terminal import say
+from nidsline.locks import file_lock
 
 _in_progress: set[Path] = set()
 
 
 @contextmanager
-def finished(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a name to write a file or folder under. It becomes `path` once the block ends without error."""
     partial, old = _beside(path, "partial"), _beside(path, "old.partial")
-    with _lack_of_room_named(path), _only_writer(path):
+    # A stage outlives a `dvc repro` that is killed, and the next must not share its temporary name.
+    with _lack_of_room_named(path), file_lock(_beside(path, "lock.partial"), f"another writer of {path}"):
         try:
+            _in_progress.add(path)
             remove(partial)
             remove(old)
             yield partial
@@ -35,6 +35,7 @@ def finished(path: Path) -> Iterator[Path]:
         finally:
             remove(partial)
             remove(old)
+            _in_progress.discard(path)
 
 
 def abandon() -> None:
@@ -68,39 +69,8 @@ def _lack_of_room_named(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _only_writer(path: Path) -> Iterator[None]:
-    """A stage outlives a `dvc repro` that is killed, and the next must not share its temporary name."""
-    lock, waited = _beside(path, "lock.partial"), False
-    path.parent.mkdir(parents=True, exist_ok=True)
-    while True:
-        with lock.open("a") as file:
-            if _taken(file.fileno(), lock):
-                _in_progress.add(path)
-                try:
-                    yield
-                finally:
-                    _in_progress.discard(path)
-                    lock.unlink(missing_ok=True)
-                return
-        if not waited:
-            say(f"Waiting for another process that is writing {path}.")
-        waited = True
-        time.sleep(0.1)
-
-
-def _taken(descriptor: int, lock: Path) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return os.path.samestat(os.fstat(descriptor), lock.stat())  # its last holder may have deleted it
-    except (BlockingIOError, FileNotFoundError):
-        return False
-    except OSError:  # a file system without locks
-        return True
-
-
-@contextmanager
-def finished_folder(path: Path) -> Iterator[Path]:
-    with finished(path) as partial:
+def atomic_folder(path: Path) -> Iterator[Path]:
+    with atomic_write(path) as partial:
         partial.mkdir()
         yield partial
 
@@ -112,9 +82,13 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def write_file(path: Path, content: str | bytes) -> None:
+    with atomic_write(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
 def write_json(path: Path, content: Any) -> None:
-    with finished(path) as partial:
-        partial.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n")
+    write_file(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
 
 def read_json(path: Path) -> Any:

@@ -5,7 +5,7 @@ import polars as pl
 FORMULA = r"^\s*[=+@]|^[\t\r]|^\s*-\D|^\s*-[\d.]+[^\d.]"  # but not "-" or a negative number
 
 
-def inert(frame: pl.DataFrame) -> pl.DataFrame:
+def escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """With an apostrophe before each cell that a spreadsheet would evaluate."""
     risky = [
         column.name for column in frame if column.dtype == pl.String and column.str.contains(FORMULA).any()

@@ -9,7 +9,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
-from nidsline.data.encode import Encoder
+from nidsline.features.encoder import Encoder
 
 SCALERS = {
     "min-max": [MinMaxScaler()],

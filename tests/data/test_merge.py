@@ -18,8 +18,8 @@ def test_cicids_17_18_has_77_features_and_15_classes(tmp_path):
     old, new = (simulated(tmp_path / "raw" / name, name, 3000) for name in ("cicids2017", "cicids2018"))
     summary = merged(tmp_path, old=old, new=new)
     settings = Splitting(labels="attack", include=["Destination Port"])
-    assert len(split(tmp_path / "merged", summary, settings, tmp_path / "split")["features"]) == 77
-    assert len(summary["labels"]) == 15
+    assert len(split(tmp_path / "merged", summary, settings, tmp_path / "split").features) == 77
+    assert len(summary.labels) == 15
     file, line = (
         next(parts.read(tmp_path / "merged/rows")).filter(attack="Heartbleed").select("file", "line").row(0)
     )
@@ -53,7 +53,7 @@ def test_different_sensors_merge_on_the_common_features_or_not_at_all(tmp_path):
     made = split(
         tmp_path / "merged", summary, Splitting(protocol="official", labels="binary"), tmp_path / "split"
     )
-    assert (made["format"], len(made["features"])) == ("common", 6)
+    assert (made.format, len(made.features)) == ("common", 6)
     rows = pl.read_parquet(tmp_path / "split/rows.parquet")
     assert ((rows["part"] == "test") == rows["file"].str.starts_with("unsw/")).all()
     with pytest.raises(UserError, match=r"lacks features.*seconds"):

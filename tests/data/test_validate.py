@@ -72,8 +72,8 @@ def test_a_second_label_is_refused_but_a_telling_measurement_is_not(tmp_path, se
     )
     frame, table = read(tmp_path / "a.csv", label="y")
     with pytest.raises(UserError, match="'Kind' gives the label away"):
-        leaks.refuse_second_labels([frame], table.format, keep=[])
-    leaks.refuse_second_labels([frame], table.format, keep=["kind"])
+        leaks.refuse_label_leakage([frame], table.format, keep=[])
+    leaks.refuse_label_leakage([frame], table.format, keep=["kind"])
 
 
 def test_the_real_files_pass(real_data, tmp_path):

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from nidsline.data import leaks
+from nidsline.data.summary import SplitSummary
 from nidsline.evaluation import audit
 
 
@@ -11,7 +12,7 @@ def audited(train, test, labels):
     split = {"features": features, "untested": ["U2R"], "identifiers_as_features": []}
     split["classes"] = {"test": dict(test["attack"].value_counts().rows())}
     hashes = (audit.hashes([rows], features) for rows in (test, train))
-    return audit.audit(predictions, *hashes, leaks.sample([train], features), split)
+    return audit.audit(predictions, *hashes, leaks.sample([train], features), SplitSummary(**split))
 
 
 def test_a_worked_example():

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 import logs
 from nidsline.cli.comparisons import code
-from nidsline.project.comparing import _score
+from nidsline.experiments.comparing import _score
 from support import Workspace, run
 
 

@@ -15,7 +15,7 @@ def test_the_chain_reaches_the_raw_files_and_accounts_for_every_row(trained_once
     raw = trained_once.root / "data/raw/kdd/KDDTrain+.txt"
     for fact in (
         hashlib.sha256(raw.read_bytes()).hexdigest(),
-        "set aside: test 400",
+        "excluded: test 400",
         "rounds=10",
         "xgboost 3",
     ):

@@ -11,8 +11,8 @@ import pytest
 import nidsline
 from nidsline.data import parts
 from nidsline.errors import UserError
-from nidsline.model.scoring import Scorer, sources_of
-from nidsline.project.versioning import environment
+from nidsline.model.scoring import Scorer, frame_source
+from nidsline.project.dvc import environment
 from support import fitted, run, simulated
 
 
@@ -72,7 +72,7 @@ def test_missing_features_are_named_not_filled(model, table, tmp_path):
 
 def test_drift_is_reported_only_when_there_is_some(model, table):
     slow = table.with_columns(pl.col("Flow Duration") + "000")
-    scorers = [Scorer(model, sources_of(frame)) for frame in (table, slow)]
+    scorers = [Scorer(model, [frame_source(frame)]) for frame in (table, slow)]
     assert [len(pl.concat(scorer)) for scorer in scorers] == [1000, 1000]
     assert scorers[0].warnings() == []
     assert scorers[1].warnings()[0].endswith("Moved most: flow_duration.")

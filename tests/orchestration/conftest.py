@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from nidsline.orchestration.processes import tethered
-from nidsline.project.versioning import environment
+from nidsline.project.dvc import environment
 from orchestration.watching import until
 
 SERVE = """

@@ -8,7 +8,7 @@ from contextlib import suppress
 import nidsline
 from nidsline.papers import NAMES
 from nidsline.project.folder import Project
-from nidsline.project.registry import Registry
+from nidsline.registry.registry import Registry
 from orchestration.watching import descendants, gone, started, until
 from retraining.traffic import OPTIONS, drop, text, with_new_attack
 from support import Workspace
@@ -55,9 +55,9 @@ def test_a_retraining_killed_at_random_moments_loses_nothing(trained, server, tm
         return project, Registry(Project(project.root), "trees")
 
     project, registry = copy()
-    old, began = nidsline.load(registry.in_service()).id, time.monotonic()
+    old, began = nidsline.load(registry.deployed()).id, time.monotonic()
     assert "Drift: 1 features moved" in project.nids(*command).stdout
-    seconds, new = time.monotonic() - began, nidsline.load(registry.in_service()).id
+    seconds, new = time.monotonic() - began, nidsline.load(registry.deployed()).id
     assert new != old
     server.find("artifacts", bool, artifacts={"key": {"any_": ["retrain-trees"]}})
 
@@ -82,9 +82,9 @@ def test_a_retraining_killed_at_random_moments_loses_nothing(trained, server, tm
             registry.models.numbers(),
             registry.current(),
         )
-        assert nidsline.load(registry.in_service()).id in (old, new)
+        assert nidsline.load(registry.deployed()).id in (old, new)
         project.nids(*command)
-        assert nidsline.load(registry.in_service()).id == new
+        assert nidsline.load(registry.deployed()).id == new
         assert [decision["outcome"] for decision in registry.decisions()] == ["promoted"]
         assert file.read_bytes() == (registry.batches[1] / file.name).read_bytes() == text(records)
         assert not registry.batches.unversioned() + registry.models.unversioned()

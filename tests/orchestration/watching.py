@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from nidsline.orchestration.processes import tethered
-from nidsline.project.versioning import environment
+from nidsline.project.dvc import environment
 
 DEADLINE = 600  # only a hang reaches it
 

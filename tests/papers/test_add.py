@@ -7,8 +7,8 @@ import pytest
 
 from nidsline import papers
 from nidsline.errors import UserError
+from nidsline.experiments.papers import add, placements
 from nidsline.project.folder import PACKAGE, Project
-from nidsline.project.papers import add, placements
 from support import Workspace, run, simulated
 
 
@@ -39,7 +39,7 @@ def test_the_list_has_the_number_of_stages_that_each_table_adds(project):
     assert {paper for paper, *_ in listed} == set(papers.NAMES)
     empty = project.params_file.read_text()
     for paper, table, size in listed:
-        project.write_params(empty)
+        project.params_file.write_text(empty)
         assert len(add(project, paper, table)) == int(size), (paper, table)
 
 
@@ -170,7 +170,7 @@ def test_a_mistake_is_named_and_writes_nothing(project, arguments, message):
 
 def test_a_new_project_has_each_papers_headline(project):
     default = (PACKAGE / "project/params.yaml").read_text()
-    project.write_params(default)
+    project.params_file.write_text(default)
     placed = [each for each in placements(project.params(), {}) if not each.run.folds]
     assert [(p.paper, p.experiment, p.split, p.training) for p in placed] == [
         (n, n, {}, {}) for n in papers.NAMES
@@ -178,7 +178,7 @@ def test_a_new_project_has_each_papers_headline(project):
 
 
 def test_a_new_projects_comments_stay_with_their_sections(project):
-    project.write_params((PACKAGE / "project/params.yaml").read_text())
+    project.params_file.write_text((PACKAGE / "project/params.yaml").read_text())
     comments = re.findall(r"^\w+:\n(?: *#.*\n)+", project.params_file.read_text(), re.MULTILINE)
     add(project, "adfcnn-bilstm")
     with project.edit() as document:

@@ -5,8 +5,8 @@ import pytest
 from nidsline import formats, papers
 from nidsline.data.catalog import CATALOG
 from nidsline.detectors.settings import settings_type
+from nidsline.experiments.plans import split_defaults
 from nidsline.formats.base import key
-from nidsline.project.recipes import split_defaults
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting.settings import Splitting
 

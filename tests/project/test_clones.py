@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
+from nidsline.project.dvc import environment
 from nidsline.project.folder import PACKAGE, SHIPPED
-from nidsline.project.versioning import environment
 from orchestration.watching import until
 from support import Workspace, run
 
@@ -42,6 +42,7 @@ def test_a_queued_experiment_runs(office):
     [
         ("cli/data.py", set()),
         ("report/templates/page.html", {"report"}),
+        ("resampling/smote.py", {"report"}),
         ("detectors/novelty.py", {"train", "evaluate", "report"}),
     ],
 )

@@ -8,12 +8,12 @@ import pytest
 
 import logs
 from nidsline.data.clean import survey
+from nidsline.datasets.sources import sources_of
 from nidsline.errors import UserError
-from nidsline.orchestration.retraining import Retraining
-from nidsline.project.datasets import sources_of
 from nidsline.project.folder import Project
-from nidsline.project.registry import Registry
+from nidsline.registry.registry import Registry
 from nidsline.retraining.policy import Policy
+from nidsline.retraining.run import Retraining
 
 SEQUENCES = int(os.environ.get("NIDSLINE_SEQUENCES", 1))
 STEPS = 20

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from nidsline.errors import UserError
-from nidsline.project import experiments
+from nidsline.experiments import plans
 from nidsline.project.folder import SHIPPED, Project
 from support import Workspace, simulated
 
@@ -34,7 +34,7 @@ def project(tmp_path):
 
 def write(project, name, recipe="fast", base=None, **settings):
     with project.edit() as document:
-        experiments.write(document, name, experiments.plan("kdd", "nsl-kdd", recipe, settings, base))
+        plans.write(document, name, plans.plan("kdd", "nsl-kdd", recipe, settings, base))
     return project.params()
 
 
@@ -54,7 +54,7 @@ def write(project, name, recipe="fast", base=None, **settings):
         ("one: {dataset: kdd}", "one: {dataset: kd}", "no dataset 'kd' in params.yaml. Did you mean 'kdd'"),
         ("  trees:", "  a;b:", "cannot be a name"),
         ("merges: {}", "merges: {", "line .* is not valid YAML"),
-        ("merges: {}", "", "needs a section `merges`"),
+        ("merges: {}", "merges: [a]", "`merges` must hold entries by name"),
     ],
 )
 def test_a_mistake_is_named(project, old, new, message):
@@ -71,7 +71,7 @@ def test_matching_entries_are_shared_and_comments_kept(project):
 
 def test_amending_keeps_other_settings_and_drops_what_is_no_longer_used(project):
     params = write(project, "net", "paper", model="cbf-ids", sampler="rus", seed=3, epochs=2)
-    params = write(project, "net", "paper", experiments.plan_of(params, "net"), split_seed=1, sampler="none")
+    params = write(project, "net", "paper", plans.plan_of(params, "net"), split_seed=1, sampler="none")
     net = params.experiments["net"]
     assert (net.settings.epochs, net.settings.batch_size, net.settings.seed) == (2, 32, 3)
     assert (params.splits[net.split].scaling, len(params.splits), list(params.resamples)) == (
@@ -95,3 +95,12 @@ def test_a_mistyped_command_changes_nothing(project, arguments, message):
     done = Workspace(project.root).nids("train", "x", "--dataset", "kdd", *arguments, ok=False)
     assert message in done.stderr and len(done.stderr.splitlines()) == 1
     assert project.params_file.read_text() == PARAMS
+
+
+def test_a_missing_or_blank_section_is_an_empty_one(office):
+    path = office.root / "params.yaml"
+    path.write_text(path.read_text().replace("merges: {}\n", "").replace("repeats: {}\n", ""))
+    office.dvc("repro")
+    path.write_text(path.read_text().replace("resamples: {}", "resamples:  # none yet"))
+    office.nids("repeat", "odd", "--seeds", "2")
+    office.dvc("status", "--quiet")

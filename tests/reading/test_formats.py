@@ -7,7 +7,8 @@ import pytest
 from nidsline import formats
 from nidsline.data.catalog import CATALOG
 from nidsline.errors import UserError
-from nidsline.formats import cic, cic_python, features, named
+from nidsline.features.selection import FeatureExtractor, FeatureSet
+from nidsline.formats import cic, cic_python, named
 from nidsline.formats.common import COMMON
 from nidsline.reading.labels import Labeller
 from support import cleaned, read, simulated
@@ -36,16 +37,16 @@ def zeek(folder, labels=("", "", ""), names=""):
 
 def common(path):
     frame, table = read(path)
-    return features.select(frame, table.format, COMMON, COMMON.names("feature")).row(0)
+    return FeatureExtractor(FeatureSet.choose(COMMON))(frame, table.format)[COMMON.names("feature")].row(0)
 
 
 @pytest.mark.parametrize("name", CATALOG)
 def test_each_simulation_is_read_whole_as_its_format(name, tmp_path):
     simulated(tmp_path / "raw", name, 1200)
     summary = cleaned(tmp_path / "raw", tmp_path / "clean")
-    assert summary["format"] == CATALOG[name].format
-    assert summary["rows"]["kept"] + summary["rows"]["set_aside"].get("unlabelled", 0) == 1200
-    assert (summary["rows"]["rejected"], summary["unknown_labels"]) == ({}, [])
+    assert summary.format == CATALOG[name].format
+    assert summary.rows.records == 1200
+    assert (summary.rows.rejected, summary.unknown_labels) == ({}, [])
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,7 @@ def test_the_python_meter_is_its_own_format_and_its_unit_is_found(tmp_path, orde
     frame, table = read(tmp_path / "a.csv")
     assert frame["flow_duration"].to_list() == [2, 2]
     with pytest.raises(UserError, match=r"It is cicflowmeter \(Python\)"):
-        table.require(cic.CICFLOWMETER, ["flow_duration"])
+        FeatureSet(cic.CICFLOWMETER, ["flow_duration"]).check(table.name, table.columns, table.format)
 
 
 def test_the_java_meters_names_in_snake_case_are_still_the_java_meter(tmp_path):
@@ -165,7 +166,7 @@ def test_one_flow_has_the_same_common_features_from_every_sensor(tmp_path):
         pl.DataFrame(record).write_csv(tmp_path / name)
     paths = [zeek(tmp_path), *(tmp_path / name for name in ("eve.json", "netflow", "meter"))]
     assert {common(path) for path in paths} == {(1.5, 3, 2, 220, 280, "tcp")}
-    assert read(tmp_path / "eve.json")[1].set_aside == {"not a flow": 1}
+    assert read(tmp_path / "eve.json")[1].reader.excluded == {"not a flow": 1}
 
 
 def test_rules_label_by_address_and_time_and_the_file_labels_the_rest(tmp_path):

@@ -18,7 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from nidsline.data.clean import Tally
+from nidsline.data.clean import count_rows
+from nidsline.data.summary import DataSummary
 from nidsline.errors import UserError
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import find
@@ -109,11 +110,11 @@ def unpacked(path, source):
 
 def check(path, hints):
     for table in tables(find(path), hints, []):
-        lines, tally = [], Tally()
-        tally.add(table, *[lambda frame, lines=lines: lines.extend(frame["line"])] * 2)
-        rows = tally.rows
+        lines, summary = [], DataSummary()
+        count_rows(table, summary, *[lambda frame, lines=lines: lines.extend(frame["line"])] * 2)
+        rows = summary.rows
         assert len(set(lines)) == len(lines) == rows.kept + rows.rejected.total()
-        counted, content = table.layout.skip + rows.record()["in"], unpacked(path, table.source)
+        counted, content = table.layout.skip + rows.total, unpacked(path, table.source)
         if content.startswith(b"PAR1"):
             assert counted == pq.read_metadata(path).num_rows
         else:

@@ -28,9 +28,9 @@ SAME_ATTACK = re.compile(r"^drdos|[^a-z0-9]")  # CIC-DDoS2019 spells one attack 
 @pytest.mark.parametrize("name", WHOLE)
 def test_datasets(real_data, name):
     found, (labelled, unlabelled, families) = survey(find(real_data / name), Hints()), WHOLE[name]
-    assert (found["rows"]["kept"], found["rows"]["set_aside"].get("unlabelled", 0)) == (labelled, unlabelled)
-    assert families.items() <= found["families"].items()
-    assert not found["rows"]["rejected"]
+    assert (found.rows.kept, found.rows.excluded["unlabelled"]) == (labelled, unlabelled)
+    assert families.items() <= found.families.items()
+    assert not found.rows.rejected
 
 
 @pytest.mark.parametrize("folder", ["cicids2017", "cicids2018", "cicddos2019", "layouts"])
@@ -50,5 +50,5 @@ def test_cic_files(real_data, folder):
             attack = SAME_ATTACK.sub("", label.lower())
             expected[attack] = expected.get(attack, 0) + int(count.replace(",", ""))
         found = survey(find(path), Hints())
-        assert sorted(found["labels"].values()) == sorted(expected.values()), path.name
-        assert (found["labels"].get("Benign"), found["unknown_labels"]) == (expected.get("benign"), [])
+        assert sorted(found.labels.values()) == sorted(expected.values()), path.name
+        assert (found.labels.get("Benign"), found.unknown_labels) == (expected.get("benign"), [])

@@ -13,9 +13,9 @@ import pytest
 
 from nidsline import files
 from nidsline.errors import UserError
-from nidsline.project import lineage
+from nidsline.lineage import recording
+from nidsline.project.dvc import stale_stages
 from nidsline.project.folder import Project
-from nidsline.project.versioning import stale_stages
 from release.stopping import nids
 
 # With NIDSLINE_KILLS set, each command is stopped before every change that it makes to a file.
@@ -48,7 +48,7 @@ def test_each_accident_costs_only_a_rerun(every_stage, command):
     root, paths = every_stage.root, [every_stage.root / path for path in OUTPUTS[command]]
 
     def made():
-        return {path: lineage.content_digest(path) for path in paths if path.exists()}
+        return {path: recording.content_digest(path) for path in paths if path.exists()}
 
     def attempt(**accident):
         for path in paths:
@@ -86,14 +86,14 @@ def test_each_accident_costs_only_a_rerun(every_stage, command):
 def test_a_second_writer_waits_for_the_first(tmp_path, monkeypatch):
     """As does a rerun, for the stage that a killed `dvc repro` left running."""
     waiting, seen = threading.Event(), []
-    monkeypatch.setattr(files, "say", lambda text: waiting.set())
+    monkeypatch.setattr("nidsline.locks.say", lambda text: waiting.set())
 
     def second():
-        with files.finished_folder(tmp_path / "out") as folder:
+        with files.atomic_folder(tmp_path / "out") as folder:
             seen.extend(path.name for path in (tmp_path / "out").iterdir())
             (folder / "second").touch()
 
-    with files.finished_folder(tmp_path / "out") as folder:
+    with files.atomic_folder(tmp_path / "out") as folder:
         (folder / "first").touch()
         (thread := threading.Thread(target=second)).start()
         assert waiting.wait(60)
@@ -109,7 +109,7 @@ def test_parquet_that_runs_out_of_room_anywhere_says_so(tmp_path):
     for room in range(0, len(whole.getvalue()), 997):
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
         try:
-            with pytest.raises(OSError) as caught, files.finished(tmp_path / "out") as partial:
+            with pytest.raises(OSError) as caught, files.atomic_write(tmp_path / "out") as partial:
                 frame.write_parquet(partial)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
@@ -117,7 +117,7 @@ def test_parquet_that_runs_out_of_room_anywhere_says_so(tmp_path):
 
 
 def test_only_a_lack_of_room_is_called_one(tmp_path):
-    with pytest.raises(pl.exceptions.ComputeError), files.finished(tmp_path / "out") as partial:
+    with pytest.raises(pl.exceptions.ComputeError), files.atomic_write(tmp_path / "out") as partial:
         partial.touch()
         raise pl.exceptions.ComputeError("a bug")
 

@@ -26,7 +26,7 @@ sed -i 's/rounds: 3/rounds: 4/' params.yaml
 nids run trees
 nids retrain trees --inbox ../first
 nids schedule trees --inbox ../second --interval 5s > log 2>&1 &
-until_said "frozen rows"
+until_said "fixed test rows"
 kill $!; wait
 : > log
 nids serve trees > log 2>&1 &

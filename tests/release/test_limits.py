@@ -13,14 +13,15 @@ import pytest
 from fastapi.testclient import TestClient
 
 import nidsline
-from nidsline.data.encode import MAX_CATEGORIES, MAX_WIDTH, Encoder
+from nidsline.data.clean import survey
 from nidsline.data.profile import MAX_VALUES
 from nidsline.errors import UserError
+from nidsline.features.encoder import MAX_CATEGORIES, MAX_WIDTH, Encoder
 from nidsline.reading.blocks import MAX_LINE
+from nidsline.reading.hints import Hints
 from nidsline.reading.labels import MAX_LABELS
 from nidsline.reading.layout import MAX_COLUMNS
 from nidsline.reading.sources import find
-from nidsline.reading.table import open_table
 from nidsline.server.app import create_app
 from nidsline.splitting.settings import Splitting
 from nidsline.splitting.split import MAX_CLASSES, split
@@ -147,8 +148,5 @@ def test_an_upload_is_limited_however_it_is_packed(every_stage_once, tmp_path):
 
 def test_text_is_limited_as_it_unpacks(tmp_path):
     (path := tmp_path / "a").write_bytes(gzip.compress(simulated(tmp_path).read_bytes() * 20, 1))
-    with (
-        pytest.raises(UserError, match="over 1 MB"),
-        open_table(replace(*find(path), limit=1 << 20)) as table,
-    ):
-        list(table)
+    with pytest.raises(UserError, match="over 1 MB"):
+        survey([replace(*find(path), limit=1 << 20)], Hints())

@@ -70,9 +70,3 @@ def test_score_refuses_an_edit_that_the_checksums_were_made_to_match(every_stage
     ended = nids(every_stage.root, "score", "trees", "data/simulated/a", "-o", "out.csv")
     assert ended.status == 1 and not (every_stage.root / "out.csv").exists()
     assert re.fullmatch(r"nids: .* checksums\.json has changed since training\. .*\n", ended.said)
-
-
-def test_a_folder_of_the_first_format_needs_no_seal(every_stage):
-    edit(folder := every_stage.root / "models/trees", format_version=1)
-    (folder / "seal.sha256").unlink()
-    assert nidsline.load(folder).name == "trees"

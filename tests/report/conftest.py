@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from nidsline.project import datasets, experiments, papers
+from nidsline.datasets import sources
+from nidsline.experiments import papers, plans
 from nidsline.project.folder import Project
 from report.running import HOSTILE, run_stages
 from support import Workspace, simulated
@@ -21,9 +22,9 @@ def reported_once(tmp_path_factory):
         document["simulated"]["nsl-kdd"] = {"rows": 600}
 
     def write(name, dataset, **settings):
-        plan = experiments.plan(dataset, datasets.format_of(project, dataset), "fast", settings)
+        plan = plans.plan(dataset, sources.format_of(project, dataset), "fast", settings)
         with project.edit() as document:
-            experiments.write(document, name, plan)
+            plans.write(document, name, plan)
 
     write("svm", "mine", model="svm")
     write("knn", "mine", model="knn", neighbours=200)
@@ -32,7 +33,7 @@ def reported_once(tmp_path_factory):
     write("svm-random", "mine", model="svm", protocol="random")
     write("svm-simulated", "nsl-kdd", model="svm")
     with project.edit() as document:
-        experiments.write_repeat(document, "svm", 2, 1)
+        plans.write_repeat(document, "svm", 2, 1)
     run_stages(project)
     papers.add(project, "cbf-ids", "baselines", "mine")
     Workspace(project.root).nids("stage", "report")

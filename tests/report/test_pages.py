@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
+from nidsline.experiments import plans
 from nidsline.files import read_json, write_json
-from nidsline.project import experiments
 from nidsline.project.folder import Project
 from nidsline.report import readings
-from nidsline.report.results import Experiment
+from nidsline.report.results import ExperimentResult
 from nidsline.stages import report
 from report.running import HOSTILE, exported, page
 from support import run
@@ -62,7 +62,7 @@ def test_a_cell_has_the_measured_beside_the_published_and_says_what_is_behind_it
 
 def test_readings_equal_scikit_learns(reported_once):
     files = map(read_json, (reported_once.metrics("knn"), reported_once.details("knn")))
-    found = readings.of_experiment(Experiment("knn", "knn", "fast", "mine", "strict", *files))
+    found = readings.of_experiment(ExperimentResult("knn", "knn", "fast", "mine", "strict", *files))
     truth, label = pl.read_parquet(reported_once.predictions("knn")).select("truth", "label")
     for of, average, pair in (
         ("macro", "macro", (truth, label)),
@@ -161,7 +161,7 @@ def test_metrics_from_another_run_than_the_details_are_not_reported(reported):
 def test_a_table_says_when_a_model_from_outside_the_paper_beats_it(reported):
     assert "On the same test rows" not in exported(reported, STRICT)["KNN"]["About"]
     with reported.edit() as document:
-        experiments.remove(document, "svm")
+        plans.remove(document, "svm")
     report.write(reported)
     assert "On the same test rows, boosted + smote has" in exported(reported, STRICT)["KNN"]["About"]
 

@@ -5,9 +5,9 @@ import os
 import pytest
 
 from nidsline import papers
-from nidsline.project import experiments
+from nidsline.experiments import plans
+from nidsline.experiments.papers import add, placements
 from nidsline.project.folder import Project
-from nidsline.project.papers import add, placements
 from report.running import exported, run_stages
 from support import Workspace
 
@@ -30,7 +30,7 @@ def keep_only(project, runs):
             if (repeat["experiment"], repeat["folds"]) not in folds:
                 del document["repeats"][name]
         for name in document["experiments"].keys() - {each.experiment for each in placed}:
-            experiments.remove(document, name)
+            plans.remove(document, name)
         used = {split["dataset"] for split in document["splits"].values()}
         used |= {parent for merge in document["merges"].values() for parent in merge.values()}
         for name in document["datasets"].keys() - used:

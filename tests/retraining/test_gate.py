@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from nidsline.errors import UserError
-from nidsline.retraining.gate import judge
+from nidsline.retraining.gate import decide_promotion
 from nidsline.retraining.policy import Policy
 
 
@@ -24,7 +24,7 @@ LEVEL = answers(Benign=(2000, 1990, 1990), DoS=(1000, 990, 990))
 
 
 def outcome(new=BETTER, frozen=LEVEL, taught=("Benign", "DoS"), **policy):
-    found = judge(new, frozen, taught, Policy(**policy))
+    found = decide_promotion(new, frozen, taught, Policy(**policy))
     return found["outcome"], " ".join(found["reasons"])
 
 
@@ -53,7 +53,7 @@ def test_each_class_is_held_to_its_margin_on_the_frozen_rows(frozen, expected, n
 
 def test_a_loss_too_small_to_count_is_still_told():
     frozen = answers(Benign=(2000, 1990, 1990), U2R=(10, 9, 8))
-    assert "recall of U2R" in judge(BETTER, frozen, [], Policy())["spared"][0]
+    assert "recall of U2R" in decide_promotion(BETTER, frozen, [], Policy())["spared"][0]
     assert outcome(frozen=frozen, spare_rows=0)[0] == "quarantined"
 
 
@@ -68,7 +68,7 @@ def test_guessing_in_the_right_proportions_is_not_a_win():
     assert "labels look random" in reasons
 
 
-def test_an_attack_that_starts_in_the_judged_rows_is_not_taken_for_noise():
+def test_an_attack_that_starts_in_the_decide_promotiond_rows_is_not_taken_for_noise():
     assert outcome(answers(Benign=(200, 200, 200), DoS=(200, 0, 0)), taught=["Benign"])[0] == "kept"
 
 

@@ -14,11 +14,11 @@ import pytest
 
 import nidsline
 from nidsline.errors import UserError
-from nidsline.orchestration.retraining import Retraining
-from nidsline.project import lineage
+from nidsline.lineage.steps import BatchStep, Lineage
 from nidsline.project.folder import Project
-from nidsline.project.registry import Registry
+from nidsline.registry.registry import Registry
 from nidsline.retraining.policy import Policy
+from nidsline.retraining.run import Retraining
 from retraining.traffic import LABEL, OPTIONS, POLICY, drop, ordinary, shuffled, text, with_new_attack
 from support import Workspace, run
 
@@ -34,11 +34,11 @@ def retraining(trained):
 
 
 def serving(retraining):
-    return nidsline.load(retraining.registry.in_service()).id
+    return nidsline.load(retraining.registry.deployed()).id
 
 
 def learned_files(retraining):
-    return [s["file"] for s in lineage.read(retraining.registry.in_service()) if s["stage"] == "batch"]
+    return [step.file for step in Lineage.read(retraining.registry.deployed()).all(BatchStep)]
 
 
 def test_a_new_attack_is_learned_served_traced_and_rolled_back(trained, retraining):
@@ -97,7 +97,7 @@ def test_attacks_labelled_as_benign_are_caught_by_the_frozen_rows(retraining):
     new = decision["scores"]["new"]
     assert new["challenger"]["accuracy"] > new["current"]["accuracy"]
     assert decision["outcome"] == "quarantined"
-    assert all("frozen" in reason for reason in decision["reasons"])
+    assert all("fixed test" in reason for reason in decision["reasons"])
 
 
 def test_too_few_rows_wait_and_a_file_that_grows_gives_only_its_new_lines(retraining):
@@ -207,7 +207,7 @@ def test_a_split_that_moved_is_refused_until_its_own_model_serves(trained, retra
     drop(retraining.inbox, "monday.csv", with_new_attack())
     retraining.run()
     trained.nids("train", "trees", "--set", "split_seed=1", "--sampler", "smote")
-    split = lineage.latest(lineage.read(retraining.registry.in_service()), "split")["name"]
+    split = Lineage.read(retraining.registry.deployed()).split.name
     (trained.root / "data/splits" / split / "test/000001.parquet").write_text("more rows")
     drop(retraining.inbox, "tuesday.csv", with_new_attack(seed=2))
     with pytest.raises(UserError, match="nids promote trees"):
@@ -215,7 +215,7 @@ def test_a_split_that_moved_is_refused_until_its_own_model_serves(trained, retra
     trained.nids("promote", "trees")
     assert retraining.run()["outcome"] == "promoted"
     assert learned_files(retraining) == ["monday.csv", "tuesday.csv"]
-    assert lineage.read(retraining.registry.in_service())[-1]["sampling"]["sampler"] == "smote"
+    assert Lineage.read(retraining.registry.deployed())[-1].sampling["sampler"] == "smote"
 
 
 def test_real_nsl_kdd(real_data, empty):
@@ -242,4 +242,4 @@ def test_unlabelled_rows_wait_for_a_label_and_are_then_learned(trained):
     assert "--label-all Benign" in retraining.registry.decisions()[-1]["reasons"][0]
     decision = retraining_of(trained, replace(POLICY, label_all="Benign")).run()
     assert sum(decision["rows"].values()) == len(benign)
-    assert lineage.read(retraining.registry.batches[1])[-1]["labels"] == {"Benign": len(benign)}
+    assert Lineage.read(retraining.registry.batches[1])[-1].labels == {"Benign": len(benign)}

@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 
 import logs
-from nidsline.orchestration.retraining import Retraining
 from nidsline.project.folder import Project
-from nidsline.project.registry import Registry
+from nidsline.registry.registry import Registry
 from nidsline.retraining.policy import Policy
+from nidsline.retraining.run import Retraining
 
 
 @pytest.fixture

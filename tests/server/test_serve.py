@@ -10,9 +10,9 @@ import requests
 from playwright.sync_api import expect, sync_playwright
 
 import nidsline
+from nidsline.project.dvc import environment
 from nidsline.project.folder import Project
-from nidsline.project.registry import Registry
-from nidsline.project.versioning import environment
+from nidsline.registry.registry import Registry
 from support import fitted, run, simulated
 
 HOSTILE = {"neptune": "<script>window.hacked=1</script>", "smurf": "=1+1"}

@@ -1,9 +1,12 @@
+from datetime import UTC
+
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import logs
 from nidsline.data import parts
 from nidsline.errors import UserError
 from nidsline.splitting import protocols
@@ -24,11 +27,13 @@ def made(tmp_path, dataset="nsl-kdd", **settings):
 
 
 @given(ROWS, st.integers(0, 9))
-def test_twins_are_never_parted_whatever_their_labels(rows, seed):
-    classes, twins = rows.T
-    part = protocols.stratified(classes, twins, protocols.hold_out(classes, twins, 0.2, seed), 0.1, seed)
-    for dealt in (part, protocols.folds(classes, twins, 4, seed)):
-        assert all(len(set(dealt[twins == twin])) == 1 for twin in set(twins))
+def test_duplicates_are_never_parted_whatever_their_labels(rows, seed):
+    classes, duplicates = rows.T
+    part = protocols.stratified(
+        classes, duplicates, protocols.hold_out(classes, duplicates, 0.2, seed), 0.1, seed
+    )
+    for assigned in (part, protocols.folds(classes, duplicates, 4, seed)):
+        assert all(len(set(assigned[duplicates == twin])) == 1 for twin in set(duplicates))
     assert set(classes[part == protocols.TRAIN]) == set(classes)
 
 
@@ -41,17 +46,19 @@ def test_each_class_gives_its_share_and_stays_in_training(rows):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_twins_with_conflicting_labels_do_not_starve_a_class(seed):
+def test_duplicates_with_conflicting_labels_do_not_starve_a_class(seed):
     """Most benign rows hide in floods of attack rows that look the same."""
     classes = np.r_[np.zeros(300, int), np.ones(20_000, int)]
-    twins = np.r_[np.zeros(150, int), np.arange(150), np.arange(10_000) % 50, 1000 + np.arange(10_000)]
-    held = protocols.hold_out(classes, twins, 0.2, seed)
+    duplicates = np.r_[np.zeros(150, int), np.arange(150), np.arange(10_000) % 50, 1000 + np.arange(10_000)]
+    held = protocols.hold_out(classes, duplicates, 0.2, seed)
     assert np.bincount(classes, held).tolist() == [60, 4000]
 
 
 def test_a_flood_of_equal_rows_does_not_swamp_the_test_rows():
-    twins = np.r_[np.zeros(600, int), np.arange(1, 401)]
-    assert {protocols.hold_out(np.zeros(1000, int), twins, 0.2, seed).sum() for seed in range(10)} == {200}
+    duplicates = np.r_[np.zeros(600, int), np.arange(1, 401)]
+    assert {protocols.hold_out(np.zeros(1000, int), duplicates, 0.2, seed).sum() for seed in range(10)} == {
+        200
+    }
 
 
 @pytest.mark.parametrize(("protocol", "shared"), [("strict", False), ("random", True)])
@@ -59,7 +66,7 @@ def test_no_feature_row_is_on_both_sides_of_a_strict_split(tmp_path, protocol, s
     path = simulated(tmp_path / "raw", rows=1000)
     path.write_text(path.read_text() + path.read_text().replace("normal", "satan").replace(",0,", ",-0.0,"))
     record, frames = made(tmp_path, protocol=protocol)
-    train, validation, test = (set(frame.select(record["features"]).rows()) for frame in frames)
+    train, validation, test = (set(frame.select(record.features).rows()) for frame in frames)
     assert bool(train & test or train & validation or validation & test) == shared
     assert [round(len(frame) / 1800, 2) for frame in frames] == [0.72, 0.08, 0.2]
 
@@ -89,7 +96,7 @@ def test_a_class_too_small_to_split_stays_in_training(tmp_path):
     path = simulated(tmp_path / "raw", rows=1000)
     path.write_text(path.read_text() + "9,tcp,x,SF" + ",0" * 37 + ",novel,0\n")
     record, _ = made(tmp_path)
-    assert (record["untested"], record["classes"]["train"]["novel"]) == (["novel"], 1)
+    assert (record.untested, record.classes["train"]["novel"]) == (["novel"], 1)
 
 
 def test_classes_are_grouped_selected_and_capped(tmp_path):
@@ -105,7 +112,7 @@ def test_classes_are_grouped_selected_and_capped(tmp_path):
     assert set(rows["label"]) == {"Benign", "Flood", "back", "Other"}
     assert set(rows.filter(label="Flood")["attack"]) == {"neptune", "smurf"}
     assert len(rows.filter(label="Benign")) == 100
-    assert record["rows"]["set_aside"] == {"capped": 2000 - len(rows)}
+    assert +record.rows.excluded == {"capped": 2000 - len(rows)}
     with pytest.raises(UserError, match="`caps` names the class 'Dos Attack'"):
         made(tmp_path / "other", caps={"Dos Attack": 5})
 
@@ -115,11 +122,19 @@ def test_duplicates_are_dropped_from_training_rows_alone(tmp_path):
     for path in (tmp_path / "raw").iterdir():
         path.write_text(path.read_text() * 2)
     record, (train, _, test) = made(tmp_path, protocol="official", drop_duplicates=True)
-    assert (record["rows"]["set_aside"], len(test)) == ({"duplicate": len(train)}, 400)
+    assert (+record.rows.excluded, len(test)) == ({"duplicate": len(train)}, 400)
 
 
 def test_folds_test_each_row_once(tmp_path):
     record, frames = made(tmp_path)
-    rounds = list(cross_validation(pl.concat(frames), record["features"], Splitting(), 4))
+    rounds = list(cross_validation(pl.concat(frames), record.features, Splitting(), 4))
     assert all(sum(map(len, frames)) == 2000 for frames in rounds)
     assert pl.concat(test for _, _, test in rounds).select("file", "line").n_unique() == 2000
+
+
+def test_time_and_endpoints_travel_with_each_row_to_the_predictions(office_once):
+    predictions = pl.read_parquet(office_once.root / "reports/predictions/odd.parquet")
+    row = predictions.row(-1, named=True)
+    record = logs.office(6000)[row["line"] - 1]
+    assert (row["src_ip"], row["dst_port"], row["src_port"]) == (record["id.orig_h"], 443, None)
+    assert row["timestamp"].replace(tzinfo=UTC).timestamp() == record["ts"]

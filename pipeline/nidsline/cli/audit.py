@@ -7,7 +7,8 @@ import typer
 
 from nidsline.cli.experiments import warn_if_stale
 from nidsline.cli.tables import print_table
-from nidsline.terminal import percent, printable
+from nidsline.project.folder import Project
+from nidsline.terminal import in_words, marked, percent, printable
 
 app = typer.Typer()
 
@@ -21,8 +22,7 @@ def audit(
     ] = False,
 ) -> None:
     """Say how far an experiment's scores can be believed."""
-    from nidsline.project import audits
-    from nidsline.project.folder import Project
+    from nidsline.experiments import audits
 
     project = Project.find()
     found = audits.recorded(project, experiment)
@@ -32,13 +32,16 @@ def audit(
     if as_json:
         print(json.dumps(found, indent=2))
         return
-    print(f"{experiment}{' (simulated data)' * found['simulated']}: {found['test_rows']:,} test rows\n")
+    print(f"{marked(experiment, simulated_data=found['simulated'])}: {found['test_rows']:,} test rows\n")
     for finding in found["findings"]:
         print(printable(f"{'!' if finding['warning'] else ' '} {finding['title']}. {finding['text']}"))
     if shortcuts:
         honest, keys = found["shortcuts"]["none"], ("accuracy", "macro_f1")
         rows = [
-            (name, *(f"{percent(scores[key])} ({100 * (scores[key] - honest[key]):+.2f})" for key in keys))
+            (
+                in_words(name),
+                *(f"{percent(scores[key])} ({100 * (scores[key] - honest[key]):+.2f})" for key in keys),
+            )
             for name, scores in found["shortcuts"].items()
         ]
         print()

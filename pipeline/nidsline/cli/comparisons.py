@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from nidsline.terminal import percent, printable
+from nidsline.terminal import markdown_table, marked, percent, printable
 
 if TYPE_CHECKING:
-    from nidsline.project.comparing import Comparison, Score
+    from nidsline.experiments.comparing import Comparison, Score
 
 ROWS = {
     "same": "Both were tested on the same rows: the intervals over rows are a paired bootstrap.",
@@ -29,9 +29,9 @@ def code(value: Any) -> str:
 def markdown(comparison: "Comparison", sides: Sequence[str]) -> str:
     first, second = comparison.experiments
     title = code(first) if first == second else f"{code(first)} against {code(second)}"
-    names = [code(side) + " (simulated)" * sim for side, sim in zip(sides, comparison.simulated, strict=True)]
+    names = [marked(code(side), simulated=sim) for side, sim in zip(sides, comparison.simulated, strict=True)]
     moved = [score for score in comparison.scores if score.verdict != "same"]
-    blocks = [f"### {title}{' (simulated data)' * any(comparison.simulated)}"]
+    blocks = [f"### {marked(title, simulated_data=any(comparison.simulated))}"]
     stale = [code(side) for side, is_stale in zip(sides, comparison.stale, strict=True) if is_stale]
     if stale:
         blocks.append(
@@ -40,12 +40,15 @@ def markdown(comparison: "Comparison", sides: Sequence[str]) -> str:
         )
     if moved:
         header = ["score", *names, "change, points", "95% over rows", "95% over seeds", "verdict"]
-        blocks += [_table(header, map(_cells, moved)), f"{ROWS[comparison.rows]} {_seeds(comparison, sides)}"]
+        blocks += [
+            markdown_table(header, map(_cells, moved), len(header)),
+            f"{ROWS[comparison.rows]} {_seeds(comparison, sides)}",
+        ]
     elif not stale:
         blocks.append("No score changed.")
     if comparison.changes:
         rows = ((c.kind, code(c.name), *_values(c.first, c.second)) for c in comparison.changes)
-        blocks.append(_table(["changed", "name", *names], rows))
+        blocks.append(markdown_table(["changed", "name", *names], rows, 4))
     if not comparison.traced:
         blocks.append("Changes to data and code are unknown: the lineage is not at hand.")
     elif not (comparison.changes or stale):
@@ -79,7 +82,3 @@ def _seeds(comparison: "Comparison", sides: Sequence[str]) -> str:
         "A score with ± is the mean and standard deviation over {} and {} seeds. ".format(*comparison.seeds)
         + "The interval over rows is that of the first seed's models."
     )
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))

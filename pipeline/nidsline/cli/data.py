@@ -1,17 +1,20 @@
 """Commands that look at files and bring them into the project."""
 
 import json
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
-from nidsline.terminal import counted, printable, say
+from nidsline.project.folder import Project
+from nidsline.project.transactions import transaction
+from nidsline.terminal import counted, in_words, printable, say
 
 if TYPE_CHECKING:
-    from nidsline.project.additions import Added
+    from nidsline.datasets.additions import Added
 
 app = typer.Typer()
 data = typer.Typer(help="List, fetch, add and merge datasets.", no_args_is_help=True)
@@ -40,37 +43,30 @@ def inspect(
     found = survey(
         [source for path in files for source in find(path)], Hints(format, label, tuple(benign or ()))
     )
-    rows, unlabelled = found["rows"], found["rows"]["set_aside"].get("unlabelled", 0)
+    rows = found.rows
     summary = {
-        "format": found["format"],
-        "rows": rows["kept"] + unlabelled,
-        "unlabelled": unlabelled,
-        "rejected": sum(rows["rejected"].values()),
-        **{key: found[key] for key in ("labels", "families", "unknown_labels", "passed_over")},
-        "rejected_by_reason": rows["rejected"],
-        "set_aside": {reason: count for reason, count in rows["set_aside"].items() if reason != "unlabelled"},
-        "missing_features": sorted({name for file in found["files"].values() for name in file["missing"]}),
+        "format": found.format,
+        "rows": rows.kept + rows.excluded["unlabelled"],
+        "unlabelled": rows.excluded["unlabelled"],
+        "rejected": rows.rejected.total(),
+        **{key: getattr(found, key) for key in ("labels", "families", "unknown_labels", "passed_over")},
+        "rejected_by_reason": +rows.rejected,
+        "set_aside": {reason: count for reason, count in (+rows.excluded).items() if reason != "unlabelled"},
+        "missing_features": sorted({name for file in found.files.values() for name in file.missing}),
     }
     if as_json:
         print(json.dumps(summary, indent=2))
         return
+    shown: dict[type, Any] = {dict: counted, Counter: counted, list: ", ".join, int: "{:,}".format, str: str}
     for key, value in summary.items():
         if value or key == "rows":
-            text = (
-                counted(value)
-                if isinstance(value, dict)
-                else ", ".join(value)
-                if isinstance(value, list)
-                else value
-            )
-            print(printable(f"{key.replace('_', ' '):<20}{text:{',' * isinstance(text, int)}}"))
+            print(printable(f"{in_words(key.replace('_', ' ')):<20}{shown[type(value)](value)}"))
 
 
 @data.command("list")
 def list_datasets() -> None:
     """Show the project's datasets, and the public ones that it could have."""
     from nidsline.data.catalog import CATALOG
-    from nidsline.project.folder import Project
 
     project, states = Project.nearest(), {}
     if project:
@@ -104,7 +100,7 @@ def add(
         list[str] | None, typer.Option(metavar="COLUMN", help="A feature, whatever it looks like.")
     ] = None,
     time: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The clock of a table of your own.")
+        str | None, typer.Option(metavar="COLUMN", help="The time column of a table of your own.")
     ] = None,
     label_all: Annotated[
         str | None, typer.Option(metavar="LABEL", help="For these files' unlabelled rows.")
@@ -117,9 +113,7 @@ def add(
     ] = False,
 ) -> None:
     """Copy files or folders to data/raw/NAME, beside those that are there, and version them."""
-    from nidsline.project import additions
-    from nidsline.project.folder import Project
-    from nidsline.project.transactions import transaction
+    from nidsline.datasets import additions
     from nidsline.reading.hints import Hints
 
     tables = [label_table] if label_table else []
@@ -142,12 +136,10 @@ def fetch(
     """Download a public dataset, check it and version it."""
     from nidsline.data.catalog import publication
     from nidsline.data.fetch import fetch
-    from nidsline.project import additions, locks
-    from nidsline.project.folder import Project
-    from nidsline.project.transactions import transaction
+    from nidsline.datasets import additions
 
     wanted, project = publication(name), Project.find()
-    with locks.held(project, f"a download of {name}"):
+    with project.lock(f"a download of {name}"):
         files = fetch(wanted, project.raw(name), mirror)
         with transaction(project) as change:
             added = additions.add_downloads(change, name, files)
@@ -157,8 +149,6 @@ def fetch(
 @data.command()
 def merge(name: str, first: str, second: str) -> None:
     """Make one dataset of two, as CICIDS-17-18 is made of cicids2017 and cicids2018."""
-    from nidsline.project.folder import Project
-    from nidsline.project.transactions import transaction
 
     with transaction(Project.find()) as change, change.edit() as document:
         old = document["merges"].setdefault(name, {"first": first, "second": second})
@@ -170,10 +160,9 @@ def merge(name: str, first: str, second: str) -> None:
 @data.command()
 def remove(name: str) -> None:
     """Take a dataset out of params.yaml. Its files stay in data/raw until its name is used again."""
-    from nidsline.project import datasets
-    from nidsline.project.folder import Project
+    from nidsline.datasets import sources
 
-    datasets.remove(Project.find(), name)
+    sources.remove(Project.find(), name)
 
 
 def _report(name: str, added: "Added") -> None:

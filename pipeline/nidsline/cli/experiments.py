@@ -1,16 +1,16 @@
 """Commands that train models and show their scores."""
 
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
-from nidsline.terminal import percent, say
-
-if TYPE_CHECKING:
-    from nidsline.project.folder import Project
+from nidsline.files import read_json
+from nidsline.project.folder import Project
+from nidsline.project.transactions import LOCK, transaction
+from nidsline.terminal import marked, percent, say
 
 app = typer.Typer()
 
@@ -36,9 +36,7 @@ def train(
     model: Annotated[
         str | None, typer.Option(help="A model's name, or my_module:MyNet.  [default: boosted]")
     ] = None,
-    sampler: Annotated[
-        str | None, typer.Option(help="rus, smote, smote-enn, spe, acgan or spe-acgan.")
-    ] = None,
+    sampler: Annotated[str | None, typer.Option(help="A sampler's name, such as smote-enn.")] = None,
     protocol: Annotated[str | None, typer.Option(help="strict, random, official or temporal.")] = None,
     recipe: Annotated[str | None, typer.Option(help="fast or paper.  [default: fast]")] = None,
     test_on: Annotated[
@@ -48,10 +46,8 @@ def train(
     no_run: NoRun = False,
 ) -> None:
     """Write an experiment to params.yaml, train it and evaluate it."""
-    from nidsline.project.folder import Project
-    from nidsline.project.registry import Registry
-    from nidsline.project.training import write_experiment
-    from nidsline.project.transactions import transaction
+    from nidsline.experiments.training import write_experiment
+    from nidsline.registry.registry import Registry
 
     project, options = Project.find(), {"model": model, "sampler": sampler, "protocol": protocol}
     settings = {key: value for key, value in options.items() if value} | parse_assignments(assignments)
@@ -77,16 +73,13 @@ def repeat(
     no_run: NoRun = False,
 ) -> None:
     """Repeat an experiment over folds or seeds, for the mean and spread of its scores."""
-    from nidsline.files import read_json
-    from nidsline.project import experiments
-    from nidsline.project.folder import Project
-    from nidsline.project.transactions import transaction
+    from nidsline.experiments import plans
 
     project = Project.find()
     with transaction(project) as change:
         project.params().experiment(experiment)
         with change.edit() as document:
-            name = experiments.write_repeat(document, experiment, folds, seeds or (1 if folds else 3))
+            name = plans.write_repeat(document, experiment, folds, seeds or (1 if folds else 3))
         if no_run:
             print(f"Wrote {name} to params.yaml. Run it with: dvc repro")
             return
@@ -100,21 +93,17 @@ def repeat(
         [(run, *(percent(s[key]) for key in SCORES.values())) for run, s in rows.items()],
         SCORES,
     )
-    print(f"\n{'Simulated data. ' * found['simulated']}Scores: {project.repeat(name)}")
+    print(f"\n{'Simulated data. ' if found['simulated'] else ''}Scores: {project.repeat(name)}")
 
 
 @app.command()
 def results() -> None:
     """Show every experiment's scores, and refresh the report."""
     from nidsline.orchestration.report import refresh_report
-    from nidsline.project import locks, transactions
-    from nidsline.project.folder import Project
-    from nidsline.project.versioning import stale_stages
+    from nidsline.project.dvc import stale_stages
 
     project = Project.find()
-    with locks.attempt(
-        project, transactions.LOCK
-    ) as lock:  # a command that has it rebuilds the report itself
+    with project.lock(LOCK, wait=False) as lock:  # a command that has it rebuilds the report itself
         stale = refresh_report(project) if lock else stale_stages(project)
     print_results(project, project.params().experiments, stale)
 
@@ -122,8 +111,7 @@ def results() -> None:
 @app.command()
 def remove(experiment: str) -> None:
     """Remove an experiment, its models and results, and any split or resample that only it used."""
-    from nidsline.project.folder import Project
-    from nidsline.project.removal import remove_experiment
+    from nidsline.experiments.removal import remove_experiment
 
     entries, folder = remove_experiment(Project.find(), experiment)
     print(f"Removed from params.yaml: {', '.join(entries)}.")
@@ -143,8 +131,8 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     return settings
 
 
-def warn_if_stale(project: "Project", names: Collection[str]) -> None:
-    from nidsline.project.versioning import stale_stages
+def warn_if_stale(project: Project, names: Collection[str]) -> None:
+    from nidsline.project.dvc import stale_stages
 
     stages = stale_stages(project) if names else set()
     if stale := sorted(name for name in names if f"evaluate@{name}" in stages):
@@ -154,16 +142,15 @@ def warn_if_stale(project: "Project", names: Collection[str]) -> None:
         )
 
 
-def print_results(project: "Project", names: Iterable[str], stale: Collection[str] = ()) -> None:
-    from nidsline.files import read_json
+def print_results(project: Project, names: Iterable[str], stale: Collection[str] = ()) -> None:
 
     params, rows = project.params(), []
     for name in names:
         experiment = params.experiments[name]
         split = params.splits[experiment.split]
         found = read_json(project.metrics(name)) if project.metrics(name).exists() else {}
-        data = split.dataset + " (simulated)" * found.get("simulated", False)
-        state = "not run" if not found else "stale" * (f"evaluate@{name}" in stale)
+        data = marked(split.dataset, simulated=found.get("simulated"))
+        state = "not run" if not found else "stale" if f"evaluate@{name}" in stale else ""
         if found and found["detection_rate"] is None:  # Benign alone is no average
             found["macro_f1"] = None
         scores = (percent(found[key]) if found else "" for key in SCORES.values())

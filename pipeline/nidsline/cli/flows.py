@@ -13,12 +13,12 @@ from nidsline.cli.history import AsJson
 from nidsline.cli.papers import paper
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
+from nidsline.project.folder import Project
 from nidsline.retraining.policy import Policy
-from nidsline.terminal import say
+from nidsline.terminal import marked, say
 
 if TYPE_CHECKING:
-    from nidsline.project.folder import Project
-    from nidsline.project.registry import Registry
+    from nidsline.registry.registry import Registry
 
 app = typer.Typer()
 
@@ -27,18 +27,20 @@ Scheduler = Annotated[
     typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the project folder."),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, help="The most stages at once.  [default: one a core]")]
-Holdout = Annotated[float, typer.Option(help="The share of the new rows, the last, that judges the models.")]
-MinRows = Annotated[int, typer.Option(help="With fewer rows to judge on, a batch waits.")]
-RecallMargin = Annotated[
-    float, typer.Option(help="The recall that a class may lose on the frozen test rows.")
+Holdout = Annotated[
+    float, typer.Option(help="The share of the new rows, the last, that the models are compared on.")
 ]
+MinRows = Annotated[int, typer.Option(help="With fewer rows to compare on, a batch waits.")]
+RecallMargin = Annotated[float, typer.Option(help="The recall that a class may lose on the fixed test rows.")]
 AlarmMargin = Annotated[float, typer.Option(help="The false-alarm rate that may be gained there.")]
 LabelAll = Annotated[str | None, typer.Option(metavar="LABEL", help="For the new rows that have no label.")]
 LabelTable = Annotated[
     Path | None,
     typer.Option(exists=True, dir_okay=False, help="Labels for the new rows, by address and time."),
 ]
-SpareRows = Annotated[int, typer.Option(help="The frozen rows that a class may lose, whatever its margin.")]
+SpareRows = Annotated[
+    int, typer.Option(help="The fixed test rows that a class may lose, whatever its margin.")
+]
 
 
 @app.command()
@@ -50,7 +52,6 @@ def run(
     jobs: Jobs = None,
 ) -> None:
     """Run the stale stages side by side, as a Prefect flow."""
-    from nidsline.project.folder import Project
 
     project = Project.find()
     experiments = project.params().experiments
@@ -71,7 +72,6 @@ def run_paper(
 ) -> None:
     """Run a paper's experiments and the report, as a Prefect flow."""
     from nidsline.papers import load
-    from nidsline.project.folder import Project
 
     project = Project.find()
     project.params()
@@ -99,7 +99,7 @@ def retrain(
     ] = False,
 ) -> None:
     """Train a challenger on new files, and promote it if it is the better model."""
-    from nidsline.orchestration.retraining import Retraining
+    from nidsline.retraining.run import Retraining
 
     labels = label_all, _table(label_table), reviewed
     policy = Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, *labels)
@@ -113,42 +113,42 @@ def retrain(
 
 @app.command()
 def rollback(experiment: str) -> None:
-    """Put the model that served before back in service."""
+    """Deploy the model that served before."""
     with (registry := _registry(experiment)).changing(reads_pipeline=False):
         decision = registry.roll_back()
-    print(f"{decision['model']}, version {decision['version']}, is back in service.")
+    print(f"{decision['model']}, version {decision['version']}, is deployed again.")
     if decision["batches"]:
         say("The batches behind the undone promotion are quarantined.")
 
 
 @app.command()
 def promote(experiment: str) -> None:
-    """Put the model of the last `nids train` in service, in place of a retrained one."""
+    """Deploy the model of the last `nids train`, in place of a retrained one."""
     with (registry := _registry(experiment)).changing():
         decision = registry.promote_trained()
-    print(f"{decision['model']} is in service, as version {decision['version']}.")
+    print(f"{decision['model']} is deployed, as version {decision['version']}.")
 
 
 @app.command()
 def decisions(experiment: str, as_json: AsJson = False) -> None:
     """Show what retraining has decided, and why."""
     registry = _registry(experiment)
-    serving, made = registry.in_service().relative_to(registry.project.root), registry.decisions()
+    serving, made = registry.deployed().relative_to(registry.project.root), registry.decisions()
     if as_json:
         print(json.dumps({"in_service": str(serving), "decisions": made}, indent=2))
         return
     rows = [
         (
             each["time"],
-            each["outcome"] + " (simulated)" * each.get("simulated", False),
+            marked(each["outcome"], simulated=each.get("simulated")),
             each.get("model", ""),
             ", ".join(each.get("files", ())),
             "; ".join(each["reasons"]),
         )
         for each in made
     ]
-    print_table(("time", "outcome", "put in service", "files", "why"), rows)
-    print(f"\nIn service: {serving}")
+    print_table(("time", "outcome", "deployed", "files", "why"), rows)
+    print(f"\nDeployed: {serving}")
 
 
 @app.command()
@@ -172,14 +172,13 @@ def schedule(
     """Retrain, or run a paper, on a schedule until stopped. With no arguments, serve flows/deployments.py."""
     from nidsline import papers
     from nidsline.orchestration import flows, server
-    from nidsline.project.folder import Project
     from nidsline.project.git import keep_out_of_git
     from nidsline.retraining.inbox import check
 
     project = Project.find()
     parameters: dict[str, Any] = {}
     if experiment and inbox and not (paper or scheduler):
-        _registry(experiment).in_service()
+        _registry(experiment).deployed()
         check(inbox)
         keep_out_of_git(project, [inbox])
         labels = label_all, _table(label_table)
@@ -213,14 +212,13 @@ def _table(path: Path | None) -> str | None:
 
 
 def _registry(experiment: str) -> "Registry":
-    from nidsline.project.folder import Project
-    from nidsline.project.registry import Registry
     from nidsline.project.settings import check_name
+    from nidsline.registry.registry import Registry
 
     return Registry(Project.find(), check_name(experiment))
 
 
-def _flow(project: "Project", name: str, *arguments: Any) -> Any:
+def _flow(project: Project, name: str, *arguments: Any) -> Any:
     from nidsline.orchestration import flows, server
 
     server.configure(project)
@@ -228,7 +226,7 @@ def _flow(project: "Project", name: str, *arguments: Any) -> Any:
         return flows.load(project, name)(*arguments)
 
 
-def _print_outcome(project: "Project", outcome: Any) -> None:
+def _print_outcome(project: Project, outcome: Any) -> None:
     for name in project.params().repeats:
         if f"repeat@{name}" in outcome.stages:
             print(f"Scores of {name}: {project.repeat(name)}")

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nidsline.cli.chains import print_chain
 from nidsline.cli.comparisons import code, markdown
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
-from nidsline.terminal import say
+from nidsline.project.folder import Project
+from nidsline.terminal import listed, marked, say
 
 if TYPE_CHECKING:
-    from nidsline.project.folder import Project
-    from nidsline.project.snapshots import Snapshot
+    from nidsline.lineage.snapshots import Snapshot
 
 app = typer.Typer()
 
@@ -28,7 +27,7 @@ def compare(
     a: Annotated[str, typer.Argument(help="A commit, an experiment, or COMMIT:EXPERIMENT.")],
     b: Annotated[str | None, typer.Argument(help="Likewise.  [default: the working tree]")] = None,
     fail_on_regression: Annotated[
-        bool, typer.Option("--fail-on-regression", help="Exit with 1 if B is worse beyond noise, or stale.")
+        bool, typer.Option("--fail-on-regression", help="Exit with 1 if B is significantly worse, or stale.")
     ] = False,
     score: Annotated[
         list[str] | None, typer.Option(help="A score that must not regress.  [default: the headline scores]")
@@ -36,12 +35,11 @@ def compare(
     tolerance: Annotated[float, typer.Option(min=0, help="The loss to let pass, as a fraction.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Show, as Markdown, which scores changed, whether by more than noise, and what was changed."""
+    """Show, as Markdown, which scores changed, whether significantly, and what was changed."""
     from nidsline.evaluation.metrics import HEADLINES
-    from nidsline.project import comparing
-    from nidsline.project.folder import Project
+    from nidsline.experiments import comparing
+    from nidsline.lineage.snapshots import snapshot
     from nidsline.project.settings import suggestion
-    from nidsline.project.snapshots import snapshot
 
     project = Project.find()
     if b is None and a in project.params().experiments:
@@ -57,7 +55,7 @@ def compare(
         ]
     unjudged = [each.experiments[1] for each in found if each.stale[1] or (each.stale[0] and not old)]
     unjudged += [
-        name for name in alone.get(sides[0], ()) if name in after.params["experiments"]
+        name for name in alone.get(sides[0], ()) if name in after.params.get("experiments", ())
     ]  # not scored
     if unjudged:
         say(f"Stale: {', '.join(unjudged)}. Run `dvc repro` or, after a git checkout, `dvc checkout`.")
@@ -81,7 +79,7 @@ def compare(
         raise UserError("Stale scores cannot show that nothing has regressed.")
 
 
-def _side(project: "Project", given: str) -> tuple[str | None, str]:
+def _side(project: Project, given: str) -> tuple[str | None, str]:
     """The commit, if it names one, and the experiment."""
     from nidsline.project import git
     from nidsline.project.settings import suggestion
@@ -128,26 +126,26 @@ def lineage(
     ] = None,
 ) -> None:
     """Trace a model and its scores back to the raw files."""
-    from nidsline.project import tracing
-    from nidsline.project.folder import Project
-    from nidsline.project.models import locate
-    from nidsline.project.snapshots import snapshot
+    from nidsline.cli.chains import print_chain
+    from nidsline.lineage import tracing
+    from nidsline.lineage.snapshots import snapshot
+    from nidsline.registry.names import locate
 
     project, (folder, commit) = Project.nearest(), locate(model)
     with snapshot(project, commit) if project else nullcontext() as state:
         steps = tracing.chain(state, folder)
-        id = next(step["model"] for step in reversed(steps) if "model" in step)
+        id = steps.training.model
         found: dict[str, Any] = {
             "model": id,
             "commit": commit,
-            "simulated": steps[-1]["simulated"],
-            "steps": steps,
+            "simulated": steps[-1].simulated,
+            "steps": steps.dump(),
         }
         if verify:
             found["links"] = [asdict(link) for link in tracing.verify(state, folder, steps)]
             found["changed_code"] = list(dict.fromkeys(tracing.changed_code(steps)))
     if line:
-        from nidsline.project.following import follow
+        from nidsline.lineage.following import follow
 
         file, _, number = line.rpartition(":")
         if not (file and number.isdecimal() and 0 < int(number) < 2**63):
@@ -158,7 +156,7 @@ def lineage(
     if as_json:
         print(json.dumps(found, indent=2))
     elif verify or line:
-        print(f"{id}{' (simulated)' * found['simulated']}")
+        print(marked(id, simulated=found["simulated"]))
         for rows in filter(None, (found.get("links"), found.get("line"))):
             print_table(list(rows[0]), [list(row.values()) for row in rows])
     else:
@@ -169,13 +167,12 @@ def lineage(
 
 def _conclude(links: list[dict[str, str]], changed_code: list[str]) -> None:
     if changed_code:
-        say(f"nidsline's code has changed since, so a rerun may differ: {', '.join(changed_code)}.")
+        say(f"nidsline's code has changed since, so a rerun may differ: {listed(changed_code, 5)}.")
     if broken := [
         f"{link['path']} ({link['state']})" for link in links if link["state"] in ("changed", "missing")
     ]:
-        more = f" and {len(broken) - 5} more" * (len(broken) > 5)
         raise UserError(
-            f"The chain is broken at {', '.join(broken[:5])}{more}. If the data was changed on purpose, "
+            f"The chain is broken at {listed(broken, 5)}. If the data was changed on purpose, "
             "train again. Otherwise run `dvc pull`."
         )
     states = Counter(link["state"] for link in links)

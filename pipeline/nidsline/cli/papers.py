@@ -6,6 +6,7 @@ import typer
 
 from nidsline.cli.experiments import Assignments, parse_assignments
 from nidsline.cli.tables import print_table
+from nidsline.project.folder import Project
 
 app = typer.Typer()
 paper = typer.Typer(help="Reproduce the five papers' tables.", no_args_is_help=True)
@@ -39,8 +40,7 @@ def add(
     assignments: Assignments = None,
 ) -> None:
     """Write a paper's experiments to params.yaml."""
-    from nidsline.project import papers
-    from nidsline.project.folder import Project
+    from nidsline.experiments import papers
 
     project = Project.find()
     before = project.params()

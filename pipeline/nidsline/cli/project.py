@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from nidsline.project.folder import Project
+
 app = typer.Typer()
 
 
@@ -24,7 +26,6 @@ def init(
 @app.command(hidden=True)
 def stage(kind: str, name: Annotated[str, typer.Argument()] = "") -> None:
     """Run one stage. dvc.yaml calls this."""
-    from nidsline.project.folder import Project
 
     project = Project.find()
     project.params()  # a mistake stops the stage before its imports

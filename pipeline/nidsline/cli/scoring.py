@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from nidsline.errors import UserError
+from nidsline.project.folder import Project
 from nidsline.terminal import say
 
 app = typer.Typer()
@@ -34,13 +35,12 @@ def score(
     trust_code: TrustCode = False,
 ) -> None:
     """Score traffic: one row for each record, in order."""
-    from nidsline.files import finished
+    from nidsline.files import atomic_write
     from nidsline.model import outputs
     from nidsline.model.scoring import Scorer
-    from nidsline.project.folder import Project
     from nidsline.project.git import keep_out_of_git
-    from nidsline.project.models import follow
     from nidsline.reading.sources import find
+    from nidsline.registry.names import follow
 
     signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume a wait for input
     sources = [source for path in files for source in find(path)]
@@ -60,7 +60,7 @@ def score(
         with output.open("wb") as file:
             outputs.write(frames, file, kind)
     else:
-        with finished(output.resolve()) as partial, partial.open("wb") as file:
+        with atomic_write(output.resolve()) as partial, partial.open("wb") as file:
             outputs.write(frames, file, kind)
         if project := Project.nearest():
             keep_out_of_git(project, [output])
@@ -88,7 +88,7 @@ def serve(
 
     import uvicorn
 
-    from nidsline.project.models import follow
+    from nidsline.registry.names import follow
     from nidsline.server.app import create_app
 
     application = create_app(follow(model, trust_code), upload_limit, token, loopback)

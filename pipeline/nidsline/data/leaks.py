@@ -22,8 +22,8 @@ def sample(frames: Iterable[pl.DataFrame], features: Sequence[str]) -> pl.DataFr
         rows = frame.select(
             *(n for n in features if n in frame), (pl.col("attack") != BENIGN).alias("is attack")
         )
-        rows = rows.with_columns(pl.Series("the lot", random.random(len(rows)))).drop_nulls("is attack")
-        lowest = pl.col("the lot").rank("ordinal").over("is attack") <= ROWS_A_SIDE
+        rows = rows.with_columns(pl.Series("sort key", random.random(len(rows)))).drop_nulls("is attack")
+        lowest = pl.col("sort key").rank("ordinal").over("is attack") <= ROWS_A_SIDE
         kept = pl.concat([kept, rows], how="diagonal").filter(lowest)
     return kept
 
@@ -42,7 +42,8 @@ def separation(column: pl.Series, is_attack: np.ndarray) -> float:
     """
     half = np.where(is_attack, is_attack.cumsum(), (~is_attack).cumsum()) % 2 == 0  # half of each side
     rules = [(_bins(column), False)]
-    rules += [(column.rank("dense").fill_null(0).to_numpy(), True)] * column.dtype.is_numeric()
+    if column.dtype.is_numeric():
+        rules.append((column.rank("dense").fill_null(0).to_numpy(), True))
     return max(_cross_fitted(bins, is_attack, half, ordered) for bins, ordered in rules)
 
 
@@ -66,13 +67,13 @@ def separations(rows: pl.DataFrame, features: Sequence[str]) -> dict[str, float]
     is_attack = rows["is attack"].to_numpy() if len(rows) else np.zeros(0, bool)
     if min(is_attack.sum(), (~is_attack).sum()) < FEWEST_A_SIDE:
         return {}
-    rows = rows.sort("the lot")
+    rows = rows.sort("sort key")
     found = {name: separation(rows[name], rows["is attack"].to_numpy()) for name in features if name in rows}
     return dict(sorted(found.items(), key=lambda item: -item[1]))
 
 
-def refuse_second_labels(frames: Iterable[pl.DataFrame], format: Format, keep: Collection[str]) -> None:
-    """Stop at a feature that is a label in disguise: text, or a code with one value for benign rows."""
+def refuse_label_leakage(frames: Iterable[pl.DataFrame], format: Format, keep: Collection[str]) -> None:
+    """Stop at label leakage: text, or a code with one value for benign rows."""
     features = [name for name in format.names("feature") if name not in map(format.match, keep)]
     rows = sample(frames, features)
     for name, score in separations(rows, features).items():

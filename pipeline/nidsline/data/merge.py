@@ -3,62 +3,52 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from nidsline import formats
-from nidsline.accounting import Rows, by_count
+from nidsline.accounting import RowCounts, by_count
 from nidsline.data import parts
+from nidsline.data.summary import DataSummary
+from nidsline.features.selection import FeatureExtractor, FeatureSet
 from nidsline.formats.common import COMMON
-from nidsline.formats.features import check_cleaned, select
-
-KEPT = ["file", "line", "attack", "family"]
 
 
 def merge(
-    parents: Mapping[str, tuple[Path, dict[str, Any]]], folder: Path, test: str | None = None
-) -> dict[str, Any]:
+    parents: Mapping[str, tuple[Path, DataSummary]], folder: Path, test: str | None = None
+) -> DataSummary:
     """Join cleaned folders, given by name with their summaries. A row's `file` gains its parent's name.
 
     Parents in different formats keep only the common features. `test` names a parent whose files, and no
     others, are the test files.
     """
-    summaries = {name: summary for name, (_, summary) in parents.items()}
-    own = {name: formats.restore(summary) for name, summary in summaries.items()}
+    own = {name: summary.row_format() for name, (_, summary) in parents.items()}
     alike = len({(format.measures, *format.names("feature")) for format in own.values()}) == 1
-    format = next(iter(own.values())) if alike else COMMON
-    by_parent: dict[str, Counter[str]] = {name: Counter() for name in parents}
+    features = FeatureSet.choose(next(iter(own.values())) if alike else COMMON)
+    merged = DataSummary(**features.format.record())
     with parts.Writer(folder / "rows") as writer:
         for name, (source, summary) in parents.items():
-            check_cleaned(summary, own[name], format, format.names("feature"))
+            check_files(features, summary)
+            extract, labels = FeatureExtractor(features), Counter[str]()
             for frame in parts.read(source / "rows"):
                 if not alike:
-                    frame = frame.select(KEPT).hstack(
-                        select(frame, own[name], format, format.names("feature"))
-                    )
-                attack, file = (
-                    pl.col("attack").replace(dict(format.merged)),
-                    pl.lit(f"{name}/") + pl.col("file"),
-                )
-                frame = frame.with_columns(attack, file=file)
-                by_parent[name].update(dict(frame["attack"].value_counts().rows()))
+                    frame = frame.select("file", "line", "attack", "family").hstack(extract(frame, own[name]))
+                attack = pl.col("attack").replace(dict(features.format.merged))
+                frame = frame.with_columns(attack, file=pl.lit(f"{name}/") + pl.col("file"))
+                labels.update(dict(frame["attack"].value_counts().rows()))
                 writer.add(frame)
-    labels = sum(by_parent.values(), Counter())
-    return {
-        **format.record(),
-        "rows": Rows(labels.total()).record(),
-        "labels": by_count(labels),
-        "families": by_count(
-            sum((Counter(summary["families"]) for summary in summaries.values()), Counter())
-        ),
-        "labels_by_parent": {name: by_count(counts) for name, counts in by_parent.items()},
-        "unknown_labels": sorted(
-            {label for summary in summaries.values() for label in summary["unknown_labels"]}
-        ),
-        "files": {
-            f"{name}/{file}": facts | ({"test": name == test} if test else {})
-            for name, summary in summaries.items()
-            for file, facts in summary["files"].items()
-        },
-    }
+            merged.labels_by_parent[name] = by_count(labels)
+            merged.labels = by_count(merged.labels + labels)
+            merged.families = by_count(merged.families + summary.families)
+            merged.unknown_labels = sorted({*merged.unknown_labels, *summary.unknown_labels})
+            for file, facts in summary.files.items():
+                merged.files[f"{name}/{file}"] = facts.model_copy(
+                    update={"test": name == test} if test else {}
+                )
+    merged.rows = RowCounts(kept=merged.labels.total())
+    return merged
+
+
+def check_files(features: FeatureSet, cleaned: DataSummary) -> None:
+    format = cleaned.row_format()
+    for name, file in cleaned.files.items():
+        features.check(name, [*format.names("feature"), *file.identifiers], format)

@@ -7,7 +7,7 @@ from typing import Self
 
 import polars as pl
 
-from nidsline.parallel import ahead
+from nidsline.parallel import prefetch
 
 PART_ROWS = 80_000
 
@@ -52,7 +52,7 @@ def paths(folder: Path) -> list[Path]:
 def read(folder: Path, columns: Iterable[str] | None = None) -> Iterator[pl.DataFrame]:
     """Each part in turn. A column that is asked for but absent is null text."""
     wanted = None if columns is None else list(dict.fromkeys(columns))
-    return ahead(_part(path, wanted) for path in paths(folder))
+    return prefetch(_part(path, wanted) for path in paths(folder))
 
 
 def _part(path: Path, wanted: list[str] | None) -> pl.DataFrame:

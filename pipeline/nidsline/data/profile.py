@@ -1,4 +1,4 @@
-"""Counting, over every row, what validation judges."""
+"""Counting, over every row, what validation checks."""
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A Great Expectations suite per format, judging a profile of every row.
+"""A Great Expectations suite per format, run on a profile of every row.
 
 Great Expectations has no Polars engine, and is hundreds of times slower on the rows themselves.
 """
@@ -12,13 +12,14 @@ from typing import Any
 
 import polars as pl
 
-from nidsline import formats
+from nidsline.accounting import RowCounts
 from nidsline.data.profile import COUNTS, profile
+from nidsline.data.summary import DataSummary
 from nidsline.formats import Format
 
 
 @dataclass(frozen=True)
-class Rule:
+class Check:
     """`measure` is at most `limit` in every file and, where it concerns a column, in every column."""
 
     measure: str
@@ -27,56 +28,56 @@ class Rule:
     failure: str
 
 
-RULES = (
-    Rule(
+CHECKS = (
+    Check(
         "empty",
         0,
         "The dataset has labelled rows",
         "there are no labelled rows{reason}. Add the files again with --label, --label-all or --label-table",
     ),
-    Rule(
+    Check(
         "absent",
         0,
         "Every feature is present",
         "the feature {column} is missing. Restore it, or remove the file",
     ),
-    Rule(
+    Check(
         "rejected",
         0.5,
         "At most half of a file's records are damaged",
         "{value:.0%} of the records are damaged{reason}. Mend or remove the file",
     ),
-    Rule(
+    Check(
         "unaccounted",
         0,
         "The stored rows are those counted as kept",
         "{value:.0f} rows are unaccounted for. Clean it again with `dvc repro --force`",
     ),
-    Rule(
+    Check(
         "coded",
         0.5,
         "Labels are names, not numbers",
         "the label column holds numbers. Check for shifted columns, or name the harmless one with --benign",
     ),
-    Rule(
+    Check(
         "misplaced",
         0.05,
         "No column is shifted: categories are words, and no minimum exceeds its maximum",
         "{value:.0%} of {column} looks like another column's values. Check for shifted columns",
     ),
-    Rule(
+    Check(
         "out_of_range",
         0.05,
         "At most 5% of a column is out of range",
         "{value:.0%} of {column} is outside {range}. Check for shifted or rescaled columns",
     ),
-    Rule(
+    Check(
         "missing",
         0.5,
         "At most half of a column is empty, sparse columns aside",
         "{value:.0%} of {column} is empty. Restore it, or remove the file",
     ),
-    Rule(
+    Check(
         "infinite",
         0.5,
         "At most half of a column is infinite, rates aside",
@@ -85,9 +86,9 @@ RULES = (
 )
 
 
-def validate(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
-    """Judge the cleaned rows in `folder`. `failures` in the result is empty if they pass."""
-    format = formats.restore(summary)
+def validate(folder: Path, summary: DataSummary) -> dict[str, Any]:
+    """Check the cleaned rows in `folder`. `failures` in the result is empty if they pass."""
+    format = summary.row_format()
     with ThreadPoolExecutor(1) as pool:
         counting = pool.submit(profile, folder / "rows", format)
         os.environ["GX_ANALYTICS_ENABLED"] = "false"
@@ -95,11 +96,11 @@ def validate(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
         counts = counting.result()
     facts = _dataset_facts(summary) + _file_facts(summary, counts) + _column_facts(format, counts)
     checks, failures = [], []
-    for rule, broken in zip(RULES, _judge(format, facts), strict=True):
-        worst = max((fact.get(rule.measure, 0) for fact in facts), default=0)
-        checks.append({"expects": rule.expects, "limit": rule.limit, "worst": worst, "passed": not broken})
+    for check, broken in zip(CHECKS, _run_checks(format, facts), strict=True):
+        worst = max((fact.get(check.measure, 0) for fact in facts), default=0)
+        checks.append({"expects": check.expects, "limit": check.limit, "worst": worst, "passed": not broken})
         failures += [
-            f"{fact['file']}: {rule.failure.format(value=fact[rule.measure], **fact)}." for fact in broken
+            f"{fact['file']}: {check.failure.format(value=fact[check.measure], **fact)}." for fact in broken
         ]
     oddities = counts.group_by("column", maintain_order=True).agg(pl.col(COUNTS).sum())
     return {
@@ -110,38 +111,36 @@ def validate(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _main_reason(rows: dict[str, Any]) -> str:
-    reasons = rows["rejected"]
-    return f" (mostly: {max(reasons, key=reasons.get)})" if reasons else ""
+def _main_reason(rows: RowCounts) -> str:
+    reasons = rows.rejected.most_common(1)
+    return f" (mostly: {reasons[0][0]})" if reasons else ""
 
 
-def _dataset_facts(summary: dict[str, Any]) -> list[dict[str, Any]]:
-    kept = summary["rows"]["kept"]
-    numbers = [label for label in summary["unknown_labels"] if label.lstrip("-").replace(".", "").isdigit()]
-    coded = sum(summary["labels"].get(label, 0) for label in numbers) * ("Benign" not in summary["labels"])
+def _dataset_facts(summary: DataSummary) -> list[dict[str, Any]]:
+    kept = summary.rows.kept
+    numbers = [label for label in summary.unknown_labels if label.lstrip("-").replace(".", "").isdigit()]
+    coded = sum(summary.labels[label] for label in numbers if "Benign" not in summary.labels)
     return [
         {
-            "file": ", ".join(list(summary["files"])[:3]),
+            "file": ", ".join(list(summary.files)[:3]),
             "empty": float(kept == 0),
             "coded": coded / max(kept, 1),
-            "reason": _main_reason(summary["rows"]),
+            "reason": _main_reason(summary.rows),
         }
     ]
 
 
-def _file_facts(summary: dict[str, Any], counts: pl.DataFrame) -> list[dict[str, Any]]:
+def _file_facts(summary: DataSummary, counts: pl.DataFrame) -> list[dict[str, Any]]:
     stored = dict(counts.select("file", "rows").rows())
     facts: list[dict[str, Any]] = []
-    for file, found in summary["files"].items():
-        rows = found["rows"]
-        rejected = sum(rows["rejected"].values())
-        records = rows["kept"] + rows["set_aside"].get("unlabelled", 0) + rejected
-        facts += [{"file": file, "column": column, "absent": 1} for column in found["missing"]]
+    for file, found in summary.files.items():
+        rows = found.rows
+        facts += [{"file": file, "column": column, "absent": 1} for column in found.missing]
         facts.append(
             {
                 "file": file,
-                "rejected": rejected / max(records, 1),
-                "unaccounted": abs(stored.get(file, 0) - rows["kept"]),
+                "rejected": rows.rejected.total() / max(rows.records, 1),
+                "unaccounted": abs(stored.get(file, 0) - rows.kept),
                 "reason": _main_reason(rows),
             }
         )
@@ -160,8 +159,8 @@ def _column_facts(format: Format, counts: pl.DataFrame) -> list[dict[str, Any]]:
     return facts
 
 
-def _judge(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
-    """For each rule, the facts that break it."""
+def _run_checks(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """For each check, the facts that break it."""
     import great_expectations as gx
     import pandas as pd
     from great_expectations.data_context.types.base import ProgressBarsConfig
@@ -169,9 +168,9 @@ def _judge(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[str, A
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     expectations = [
-        gx.expectations.ExpectColumnValuesToBeBetween(column=r.measure, max_value=r.limit) for r in RULES
+        gx.expectations.ExpectColumnValuesToBeBetween(column=r.measure, max_value=r.limit) for r in CHECKS
     ]
-    table = pd.DataFrame(facts, columns=[rule.measure for rule in RULES], dtype=float)
+    table = pd.DataFrame(facts, columns=[check.measure for check in CHECKS], dtype=float)
     asset = context.data_sources.add_pandas("profile").add_dataframe_asset("profile")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
     outcome = batch.validate(gx.ExpectationSuite(format.name, expectations), result_format="COMPLETE")
@@ -181,4 +180,4 @@ def _judge(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[str, A
         for each in outcome.results
         if each.expectation_config
     }
-    return [[facts[at] for at in broken[rule.measure]] for rule in RULES]
+    return [[facts[at] for at in broken[check.measure]] for check in CHECKS]

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from nidsline.data.examples import Examples
+from nidsline.features.arrays import Examples
 
 SettingsT = TypeVar("SettingsT")
 

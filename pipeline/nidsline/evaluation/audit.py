@@ -6,29 +6,30 @@ from typing import Any
 import polars as pl
 
 from nidsline.data import leaks
+from nidsline.data.summary import SplitSummary
 from nidsline.evaluation.intervals import wilson
+from nidsline.features.selection import row_hashes
 from nidsline.formats import BENIGN
-from nidsline.splitting.features import twin_hashes
 from nidsline.terminal import counted, percent
 
-FEWEST_TO_JUDGE = 30
+FEWEST_TO_ASSESS = 30
 Frames = Iterable[pl.DataFrame]
 
 
 def hashes(frames: Frames, features: Sequence[str]) -> pl.Series:
-    return pl.concat([twin_hashes(frame.select(features)) for frame in frames])
+    return pl.concat([row_hashes(frame.select(features)) for frame in frames])
 
 
 def audit(
-    predictions: pl.DataFrame, test: pl.Series, train: pl.Series, sample: pl.DataFrame, split: dict[str, Any]
+    predictions: pl.DataFrame, test: pl.Series, train: pl.Series, sample: pl.DataFrame, split: SplitSummary
 ) -> dict[str, Any]:
     """`test` and `train` are those rows' `hashes`; `sample` is a `leaks.sample` of the training rows."""
-    rows = predictions.select("truth", "label", twin=test.is_in(train.unique().implode()), hash=test)
-    alone, benign = rows.filter(~pl.col("twin")), rows.filter(truth=BENIGN)
+    rows = predictions.select("truth", "label", duplicate=test.is_in(train.unique().implode()), hash=test)
+    alone, benign = rows.filter(~pl.col("duplicate")), rows.filter(truth=BENIGN)
     commonest = rows.group_by("hash", "truth").len().group_by("hash").agg(pl.col("len").max())
     alarms = int((benign["label"] != BENIGN).sum())
-    separations = leaks.separations(sample, split["features"])
-    sizes = dict.fromkeys(split["untested"], 0) | split["classes"]["test"]
+    separations = leaks.separations(sample, split.features)
+    sizes = dict.fromkeys(split.untested, 0) | split.classes["test"]
     facts = {
         "test_rows": len(rows),
         "twin_rows": len(rows) - len(alone),
@@ -38,16 +39,16 @@ def audit(
         "accuracy_ceiling": commonest["len"].sum() / len(rows),
         "leaking_features": {name: score for name, score in separations.items() if score >= leaks.SUSPECT},
         "strongest_features": dict(list(separations.items())[:3]),
-        "identifiers_as_features": split["identifiers_as_features"],
-        "small_classes": {name: size for name, size in sizes.items() if size < FEWEST_TO_JUDGE},
+        "identifiers_as_features": split.identifiers_as_features,
+        "small_classes": {name: size for name, size in sizes.items() if size < FEWEST_TO_ASSESS},
         "false_alarms_per_million": 1e6 * alarms / len(benign) if len(benign) else None,
         "false_alarms_per_million_interval": [1e6 * end for end in wilson(alarms, len(benign)) or ()],
     }
-    findings = (finding(facts) for finding in (_twins, _ceiling, _leaks, _small_classes, _false_alarms))
+    findings = (finding(facts) for finding in (_duplicates, _ceiling, _leaks, _small_classes, _false_alarms))
     return facts | {"findings": [dict(zip(("title", "text", "warning"), f, strict=True)) for f in findings]}
 
 
-def _twins(facts: dict[str, Any]) -> tuple[str, str, bool]:
+def _duplicates(facts: dict[str, Any]) -> tuple[str, str, bool]:
     text = "No test row has the features of a training row."
     if facts["twin_rows"]:
         text = (
@@ -55,14 +56,14 @@ def _twins(facts: dict[str, Any]) -> tuple[str, str, bool]:
             f"({percent(facts['twin_share'])}). Accuracy is {percent(facts['accuracy'])} with them and "
             f"{percent(facts['accuracy_without_twins'])} without."
         )
-    return "Twins", text, facts["twin_share"] >= 0.05
+    return "Duplicates", text, facts["twin_share"] >= 0.05
 
 
 def _ceiling(facts: dict[str, Any]) -> tuple[str, str, bool]:
     text = "No two test rows have equal features and different labels."
     if facts["accuracy_ceiling"] < 1:
         text = (
-            "Some test rows have equal features and different labels, so no model that judges a row "
+            "Some test rows have equal features and different labels, so no model that classifies a row "
             f"alone can pass {percent(facts['accuracy_ceiling'])} accuracy."
         )
     return "Conflicting labels", text, facts["accuracy_ceiling"] < 0.99
@@ -75,16 +76,17 @@ def _leaks(facts: dict[str, Any]) -> tuple[str, str, bool]:
     opening = "These give the label away" if leaking else "No feature gives the label away. The strongest"
     text = f"{opening}, each by its balanced accuracy alone at attack against benign: {listed}."
     text = text if shown else "There are too few attack or benign training rows to tell."
-    text += f" Identifiers are used as features: {', '.join(identifiers)}." * bool(identifiers)
+    if identifiers:
+        text += f" Identifiers are used as features: {', '.join(identifiers)}."
     return "Single features", text, bool(leaking or identifiers)
 
 
 def _small_classes(facts: dict[str, Any]) -> tuple[str, str, bool]:
     small = facts["small_classes"]
     text = (
-        f"Too few test rows to judge: {counted(small)}."
+        f"Too few test rows to assess: {counted(small)}."
         if small
-        else f"Each has {FEWEST_TO_JUDGE} test rows or more."
+        else f"Each has {FEWEST_TO_ASSESS} test rows or more."
     )
     return "Small classes", text, bool(small)
 

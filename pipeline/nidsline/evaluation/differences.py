@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from nidsline.data.arrays import class_indices
 from nidsline.evaluation import metrics
 from nidsline.evaluation.intervals import DRAWS, interval, redraw
+from nidsline.features.arrays import class_indices
 from nidsline.formats import BENIGN
 
 Interval = list[float] | None

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nidsline.data.arrays import capture_starts, class_indices
 from nidsline.evaluation import metrics
 from nidsline.evaluation.forecast import forecast_scores
 from nidsline.evaluation.intervals import intervals
+from nidsline.features.arrays import capture_starts, class_indices
 from nidsline.formats import BENIGN, Format
 
 

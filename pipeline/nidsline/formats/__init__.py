@@ -1,40 +1,30 @@
 """The file formats that nidsline reads."""
 
 from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any
 
 from nidsline.errors import UserError
 from nidsline.formats import table
-from nidsline.formats.awid import AWID3
 from nidsline.formats.base import BENIGN, Format
-from nidsline.formats.cic import CICFLOWMETER
-from nidsline.formats.cic_python import PYTHON_CICFLOWMETER
 from nidsline.formats.common import COMMON
-from nidsline.formats.ctu import CTU_13
-from nidsline.formats.kdd import KDD99, NSL_KDD
-from nidsline.formats.netflow import NETFLOW
-from nidsline.formats.suricata import SURICATA
-from nidsline.formats.unsw import UNSW_NB15
-from nidsline.formats.zeek import ZEEK
 
 __all__ = ["BENIGN", "FORMATS", "Format", "named", "restore"]
 
 # Of formats that match a file equally well, the first that claims it wins.
-FORMATS = {
-    f.name: f
-    for f in (
-        NSL_KDD,
-        KDD99,
-        UNSW_NB15,
-        PYTHON_CICFLOWMETER,
-        CICFLOWMETER,
-        CTU_13,
-        AWID3,
-        ZEEK,
-        SURICATA,
-        NETFLOW,
-    )
-}
+FORMAT_NAMES = (
+    "nidsline.formats.kdd:NSL_KDD",
+    "nidsline.formats.kdd:KDD99",
+    "nidsline.formats.unsw:UNSW_NB15",
+    "nidsline.formats.cic_python:PYTHON_CICFLOWMETER",
+    "nidsline.formats.cic:CICFLOWMETER",
+    "nidsline.formats.ctu:CTU_13",
+    "nidsline.formats.awid:AWID3",
+    "nidsline.formats.zeek:ZEEK",
+    "nidsline.formats.suricata:SURICATA",
+    "nidsline.formats.netflow:NETFLOW",
+)
+FORMATS: dict[str, Format] = {format.name: format for format in map(resolve_name, FORMAT_NAMES)}
 
 
 def named(name: str) -> Format:

@@ -61,6 +61,5 @@ AWID3 = Format(
         {BENIGN: "Benign|Normal", "SSDP": "SSDP|SDDP"} | {name: name for name in ATTACKS.split()}
     ),
     layouts={"abridged": (*(column.name for column in FEATURES + IDENTIFIERS), "Label")},
-    measures="awid3",
     order="capture",
 )

@@ -89,11 +89,11 @@ class Format:
     name: str
     title: str
     columns: tuple[Column, ...]
-    classes: Mapping[str, Class]
+    classes: Mapping[str, Class] = field(default_factory=lambda: classes({BENIGN: "Benign|Normal"}))
     # The publishers' headers. They also name the columns of a file that has none.
-    layouts: Mapping[str, tuple[str, ...]]
-    # Formats that measure the same features in the same way share this, and can score each other.
-    measures: str
+    layouts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The format whose features it measures in the same way, so that the two can score each other.
+    like: str | None = None
     # How rows are put in time order. Under "capture", by position within each folder.
     order: Literal["clock", "position", "capture"] | None = None
     clock: pl.Expr | None = None
@@ -113,6 +113,10 @@ class Format:
 
     def __getitem__(self, name: str) -> Column:
         return self._by_name[name]
+
+    @property
+    def measures(self) -> str:
+        return self.like or self.name
 
     def names(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

@@ -5,8 +5,8 @@ import re
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Column, Format, classes, identifiers, labels
-from nidsline.formats.clocks import parse_time
 from nidsline.formats.common import common, transport
+from nidsline.formats.timestamps import parse_time
 
 # In the meter's order: the 2017 name, then the 2018 name if it differs, then later spellings.
 SPELLINGS = [
@@ -171,7 +171,6 @@ CICFLOWMETER = Format(
         ),
         "meter": _layout("Flow ID,Src IP,Src Port,Dst IP,Dst Port,Protocol,Timestamp", NAMES_2018),
     },
-    measures="cicflowmeter",
     order="clock",
     clock=_clock(),
     ascending=(

@@ -49,7 +49,6 @@ PYTHON_CICFLOWMETER = replace(
     name="python-cicflowmeter",
     title="cicflowmeter (Python)",
     layouts={"output": tuple(HEADER)},
-    measures="python-cicflowmeter",
     claims=_is_python_output,
     common=common_features(1, -ETHERNET_HEADER),
     units={name: pl.when(_in_microseconds).then(pl.col(name) / 1e6).otherwise(name) for name in _times},

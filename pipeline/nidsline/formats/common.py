@@ -16,8 +16,6 @@ COMMON = Format(
         *labels("label"),
     ),
     classes=classes({BENIGN: "Benign"}),
-    layouts={},
-    measures="common",
 )
 
 

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
-from nidsline.formats.clocks import parse_time
+from nidsline.formats.timestamps import parse_time
 
 HEADER = "StartTime Dur Proto SrcAddr Sport Dir DstAddr Dport State sTos dTos TotPkts TotBytes SrcBytes Label"
 
@@ -31,7 +31,6 @@ CTU_13 = Format(
     ),
     classes=classes({BENIGN: "Benign|Normal", "Botnet": "Botnet"}),
     layouts={"binetflow": tuple(HEADER.split())},
-    measures="argus",
     order="clock",
     clock=parse_time(pl.col("timestamp")),
     ascending=(("src_bytes", "tot_bytes"),),

@@ -57,7 +57,7 @@ NSL_KDD = Format(
     classes=CLASSES,
     # The difficulty score is derived from the label, so it is never read.
     layouts={"text": (*LABELLED, "difficulty"), "arff": LABELLED, "unlabelled": LABELLED[:-1]},
-    measures="kdd",
+    like="kdd",
     claims=lambda sample: not _labels_end_in_a_stop(sample),
     is_test=lambda file, rows: "kddtest" in file.lower(),
 )

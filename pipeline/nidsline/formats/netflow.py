@@ -3,8 +3,8 @@
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, classes, identifiers, labels, numbers
-from nidsline.formats.clocks import any_time
 from nidsline.formats.common import common
+from nidsline.formats.timestamps import any_time
 
 ATTACKS = (
     "Backdoor DDoS DoS Exploits Fuzzers Generic Injection MITM Password Ransomware Reconnaissance Theft XSS"
@@ -34,8 +34,6 @@ NETFLOW = Format(
         *labels("attack_name|attack label"),
     ),
     classes=classes({BENIGN: "Benign|0", "Attack": "Attack|1"} | {name: name for name in ATTACKS.split()}),
-    layouts={},
-    measures="netflow-v2",
     order="clock",
     clock=any_time(pl.col("timestamp")),
     ascending=(("shortest_flow_pkt", "longest_flow_pkt"),),

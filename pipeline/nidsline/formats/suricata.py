@@ -3,8 +3,8 @@
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
-from nidsline.formats.clocks import any_time
 from nidsline.formats.common import ETHERNET_HEADER, common
+from nidsline.formats.timestamps import any_time
 
 # The event's own timestamp is when Suricata logged the flow, which can be far from when it ran.
 START, END = any_time(pl.col("flow.start")), any_time(pl.col("flow.end"))
@@ -25,8 +25,6 @@ SURICATA = Format(
         *labels("label"),
     ),
     classes=classes({BENIGN: "Benign|Normal", "Malicious": "Malicious"}),
-    layouts={},
-    measures="suricata",
     order="clock",
     clock=START,
     event=("event_type", "flow"),

@@ -10,7 +10,7 @@ import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.formats.base import BENIGN, MISSING, Column, Format, classes, key, number
-from nidsline.formats.clocks import any_time
+from nidsline.formats.timestamps import any_time
 
 NAME = "table"
 LABEL = "given label"
@@ -44,8 +44,6 @@ def restore(columns: Sequence[dict[str, Any]], time: str | None) -> Format:
             Column(c["name"], tuple(c["aliases"]), c["role"], c["numeric"], sparse=True) for c in columns
         ),
         classes=classes({BENIGN: "Benign|Normal"}),
-        layouts={},
-        measures=NAME,
         order="clock" if time else None,
         clock=any_time(pl.col(time)) if time else None,
         time=time,

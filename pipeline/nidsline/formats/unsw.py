@@ -3,8 +3,8 @@
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
-from nidsline.formats.clocks import any_time
 from nidsline.formats.common import common
+from nidsline.formats.timestamps import any_time
 
 FEATURES = (
     *numbers("dur", low=0),
@@ -72,7 +72,6 @@ UNSW_NB15 = Format(
         "partition": ("id", *(column.name for column in FEATURES), "attack_cat", "label"),
         "full": tuple(FULL.split()),
     },
-    measures="unsw-nb15",
     order="clock",
     clock=any_time(pl.col("timestamp")),
     common=common(pl.col("dur"), "proto", ("spkts", "dpkts"), ("sbytes", "dbytes")),

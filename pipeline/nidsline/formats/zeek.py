@@ -3,8 +3,8 @@
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
-from nidsline.formats.clocks import any_time
 from nidsline.formats.common import common
+from nidsline.formats.timestamps import any_time
 
 ZEEK = Format(
     name="zeek",
@@ -22,8 +22,6 @@ ZEEK = Format(
         *numbers("detailed_label", role="detail", numeric=False),
     ),
     classes=classes({BENIGN: "Benign|Normal", "Malicious": "Malicious"}),
-    layouts={},
-    measures="zeek",
     order="clock",
     clock=any_time(pl.col("timestamp")),
     unset=("-", "(empty)"),

@@ -10,7 +10,7 @@ SHOWN = 3
 
 def evidence(model: Model, x: np.ndarray, values: pl.DataFrame, alerts: np.ndarray) -> pl.Series:
     """For each alert, the features that count most towards it, as `name=value; ...`. Null for other rows."""
-    encoder, column = model.encoder, pl.Series([None] * len(x), dtype=pl.String)
+    encoder, column = model.features.encoder, pl.Series([None] * len(x), dtype=pl.String)
     if not alerts.any():
         return column
     spans = [(at, at + 1) for at in range(len(encoder.numbers))] + encoder.blocks

@@ -1,4 +1,4 @@
-"""Training a model, from encoded arrays or straight from frames."""
+"""Training a model, on encoded rows."""
 
 import time
 from collections.abc import Sequence
@@ -7,60 +7,30 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from nidsline import detectors
-from nidsline.data import arrays
-from nidsline.data.encode import Encoder
 from nidsline.detectors.base import Detector, Examples, Task
 from nidsline.detectors.settings import ModelSettings
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import Reference
-from nidsline.formats import BENIGN, Format
+from nidsline.features.transformer import FeatureTransformer
+from nidsline.formats import BENIGN
 from nidsline.model.trained import Model, attack_scores
-from nidsline.resampling.settings import Sampling
 
 FEWEST_ALARMS = 10  # among the validation rows, for a threshold to be known within about a third
 
 
 @dataclass(frozen=True)
-class Prepared:
-    """Encoded rows. `real` is the training rows before any resampling."""
-
-    format: Format
+class TrainingData:
+    features: FeatureTransformer
     classes: Sequence[str]
-    encoder: Encoder
-    real: Examples
+    real: Examples  # the training rows before any resampling
     train: Examples
     validation: Examples
 
 
-def prepare(
-    train: pl.DataFrame,
-    validation: pl.DataFrame,
-    format: Format,
-    features: Sequence[str],
-    scaling: str,
-    sampling: Sampling | None = None,
-) -> Prepared:
-    """What the encode and resample stages do, in memory, for frames like a split's."""
-    classes = [BENIGN, *sorted(set(train["label"].unique()) - {BENIGN})]
-    encoder = Encoder.fit(train.lazy(), features, scaling, keep_constants=len(classes) == 1)
-    real = balanced = arrays.examples(train, encoder, classes, format)
-    if sampling:
-        from nidsline.resampling.records import resample
-
-        made = resample(real.x, real.y, sampling, encoder.blocks)
-        balanced = Examples(
-            np.r_[real.x[made.kept], made.synthetic_x], np.r_[real.y[made.kept], made.synthetic_y]
-        )
-    return Prepared(
-        format, classes, encoder, real, balanced, arrays.examples(validation, encoder, classes, format)
-    )
-
-
 def fit(
-    name: str, data: Prepared, settings: ModelSettings, checkpoints: Path | None = None, code: bytes = b""
+    name: str, data: TrainingData, settings: ModelSettings, checkpoints: Path | None = None, code: bytes = b""
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and the content of its `run.json`. `code` defines a user's network."""
     classes = (BENIGN, "Attack") if settings.benign_only else tuple(data.classes)
@@ -74,9 +44,10 @@ def fit(
             "false_alarm_budget needs benign validation rows, and there are none. Raise validation_size or, "
             "if attacks fill the end of a temporal split, add later benign traffic or use --protocol strict."
         )
-    units = tuple(number.spread for number in data.encoder.numbers if data.encoder.scaling == "log")
+    encoder = data.features.encoder
+    units = tuple(number.spread for number in encoder.numbers if encoder.scaling == "log")
     detector = detectors.create(
-        settings, Task(tuple(data.encoder.outputs), classes, data.format.name, units, code)
+        settings, Task(tuple(encoder.outputs), classes, data.features.format.name, units, code)
     )
     start, cpu_start = time.perf_counter(), time.process_time()
     run = detector.fit(data.train, data.validation, checkpoints)
@@ -87,9 +58,7 @@ def fit(
             f"Its threshold rests on {benign:,} benign validation rows, and a budget of {100 * budget:g}% "
             f"needs {FEWEST_ALARMS / budget:,.0f}. Expect other false-alarm rates, or add benign traffic."
         )
-    model = Model(
-        name, data.format, data.encoder, detector, Reference.fit(data.real.x, data.real.y), threshold
-    )
+    model = Model(name, data.features, detector, Reference.fit(data.real.x, data.real.y), threshold)
     return model, {
         "train_seconds": seconds,
         "train_cpu_seconds": cpu_seconds,

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import polars as pl
 
 from nidsline.model.scoring import FRONT
-from nidsline.spreadsheets import inert
+from nidsline.spreadsheets import escape_formulas
 
 SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
 
@@ -20,7 +20,11 @@ def write(frames: Iterable[pl.DataFrame], file: BinaryIO, kind: str) -> None:
         _write_parquet(iter(frames), file)
         return
     for number, frame in enumerate(frames):
-        text = frame.write_ndjson() if kind == "jsonl" else inert(frame).write_csv(include_header=number == 0)
+        text = (
+            frame.write_ndjson()
+            if kind == "jsonl"
+            else escape_formulas(frame).write_csv(include_header=number == 0)
+        )
         file.write(text.encode())
         file.flush()
 

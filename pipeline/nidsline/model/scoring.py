@@ -13,13 +13,14 @@ import polars as pl
 from nidsline.detectors.base import Predictor
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import SAMPLED_ROWS
-from nidsline.formats import BENIGN, features
+from nidsline.features.selection import FeatureExtractor
+from nidsline.formats import BENIGN
 from nidsline.model.evidence import evidence
 from nidsline.model.trained import Model
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source, find
 from nidsline.reading.table import Table, tables
-from nidsline.terminal import counted, say
+from nidsline.terminal import counted, marked, say
 
 ROWS_AT_ONCE = 100_000
 FRONT = {
@@ -31,12 +32,19 @@ FRONT = {
 }
 
 
-def sources_of(traffic: Any) -> list[Source]:
-    if isinstance(traffic, str | PathLike):
-        return find(Path(traffic))
-    frame = traffic.collect() if isinstance(traffic, pl.LazyFrame) else pl.DataFrame(traffic)
+class ScoringModel(Model):
+    """What `nidsline.load` gives."""
+
+    def score(self, traffic: Any, explain: bool = False) -> pl.DataFrame:
+        """The rows that `nids score` writes, for a path or for a Polars, pandas or Arrow table."""
+        sources = find(Path(traffic)) if isinstance(traffic, str | PathLike) else [frame_source(traffic)]
+        return pl.concat(Scorer(self, sources, explain))
+
+
+def frame_source(table: Any) -> Source:
+    frame = table.collect() if isinstance(table, pl.LazyFrame) else pl.DataFrame(table)
     frame.write_parquet(content := io.BytesIO(), compression="lz4")
-    return [Source("frame", content=content.getvalue())]
+    return Source("frame", content=content.getvalue())
 
 
 class Scorer:
@@ -63,13 +71,15 @@ class Scorer:
         self._use(model)
 
     def _use(self, model: Model) -> None:
-        self.model = model
+        self.model, self._extract = model, FeatureExtractor(model.features)
         self._empty: Counter[str] = Counter()
-        self._lots = np.full(SAMPLED_ROWS, np.inf)  # the rows with the lowest lots are a sample, for drift
-        self._sample = np.empty((SAMPLED_ROWS, len(model.encoder.outputs)), np.float32)
+        self._priorities = np.full(
+            SAMPLED_ROWS, np.inf
+        )  # the rows with the lowest priorities are a sample, for drift
+        self._sample = np.empty((SAMPLED_ROWS, len(model.features.encoder.outputs)), np.float32)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        hints = Hints(expected=self.model.format)
+        hints = Hints(expected=self.model.features.format)
         files = [source for source in self.sources if not source.is_pipe and len(self.sources) > 1]
         identifiers = [name for table in tables(files, hints, []) for name in self._check(table)]
         schema, capture = None, None
@@ -94,45 +104,45 @@ class Scorer:
             raise UserError("No traffic files were found. Check the path.")
 
     def _schema(self, identifiers: list[str]) -> dict[str, Any]:
-        columns = ["model", *identifiers, *["evidence"] * self.explain]
+        columns = ["model", *identifiers, *(["evidence"] if self.explain else [])]
         return FRONT | dict.fromkeys(columns, pl.String) | self.model.more_columns() | {"error": pl.String}
 
     def _check(self, table: Table) -> list[str]:
         """Refuse a file that lacks the model's features. Returns its identifiers."""
-        table.require(self.model.format, self.model.encoder.inputs)
+        self.model.features.check(table.name, table.columns, table.format)
         return table.layout.identifiers
 
     def _score(self, frame: pl.DataFrame, table: Table, stream: Predictor) -> pl.DataFrame:
         model, damaged = self.model, frame["error"].drop_nulls()
         self.errors.update(dict(damaged.value_counts().rows()))
-        sound = frame.filter(pl.col("error").is_null()) if len(damaged) else frame
+        valid = frame.filter(pl.col("error").is_null()) if len(damaged) else frame
         carried = frame.select(
             "file", "line", "error", *(n for n in table.format.names("identifier") if n in frame)
         )
         carried = carried.with_columns(model=pl.lit(model.id))
-        if sound.is_empty():
+        if valid.is_empty():
             return carried
-        values = features.select(sound, table.format, model.format, model.encoder.inputs)
-        x = model.encoder.transform(values)
-        truth = None if sound["attack"].has_nulls() else np.where(sound["attack"] == BENIGN, 0, -1)
-        verdicts = model.judge(x, truth, stream).with_columns(alert=pl.col("label") != BENIGN)
+        values = self._extract(valid, table.format).select(model.features.names)
+        x = model.features.encoder.transform(values)
+        truth = None if valid["attack"].has_nulls() else np.where(valid["attack"] == BENIGN, 0, -1)
+        predicted = model.predict(x, truth, stream).with_columns(alert=pl.col("label") != BENIGN)
         if self.explain:
-            verdicts = verdicts.with_columns(
-                evidence=evidence(model, x, values, verdicts["alert"].to_numpy())
+            predicted = predicted.with_columns(
+                evidence=evidence(model, x, values, predicted["alert"].to_numpy())
             )
-        self._note(values, x, verdicts)
+        self._note(values, x, predicted)
         if len(damaged):
-            verdicts = verdicts.select(pl.all().gather(pl.lit(_places(frame["error"].is_null()))))
-        return carried.hstack(verdicts)
+            predicted = predicted.select(pl.all().gather(pl.lit(_places(frame["error"].is_null()))))
+        return carried.hstack(predicted)
 
-    def _note(self, values: pl.DataFrame, x: np.ndarray, verdicts: pl.DataFrame) -> None:
-        self.labels.update(dict(verdicts["label"].value_counts().rows()))
+    def _note(self, values: pl.DataFrame, x: np.ndarray, predicted: pl.DataFrame) -> None:
+        self.labels.update(dict(predicted["label"].value_counts().rows()))
         self._empty.update(values.null_count().row(0, named=True))
-        lots = np.r_[self._lots, self._random.random(len(x))]
-        lowest = np.zeros(len(lots), bool)
-        lowest[np.argpartition(lots, SAMPLED_ROWS)[:SAMPLED_ROWS]] = True
+        priorities = np.r_[self._priorities, self._random.random(len(x))]
+        lowest = np.zeros(len(priorities), bool)
+        lowest[np.argpartition(priorities, SAMPLED_ROWS)[:SAMPLED_ROWS]] = True
         freed, drawn = ~lowest[:SAMPLED_ROWS], lowest[SAMPLED_ROWS:]
-        self._lots[freed], self._sample[freed] = lots[SAMPLED_ROWS:][drawn], x[drawn]
+        self._priorities[freed], self._sample[freed] = priorities[SAMPLED_ROWS:][drawn], x[drawn]
 
     @property
     def records(self) -> int:
@@ -140,21 +150,21 @@ class Scorer:
 
     def summary(self) -> str:
         alerts = {label: count for label, count in self.labels.most_common() if label != BENIGN}
-        simulated = " (trained on simulated data)" * self.model.simulated
-        found = f"{sum(alerts.values()):,} alerts" + f" ({counted(alerts)})" * bool(alerts)
+        model = marked(self.model.id, trained_on_simulated_data=self.model.simulated)
+        found = f"{sum(alerts.values()):,} alerts ({counted(alerts)})" if alerts else "0 alerts"
         unreadable = f"{self.errors.total():,} unreadable"
         threshold = self.model.threshold
         rule = "" if threshold is None else f" An attack score above {threshold:.4g} is an alert."
-        return f"{self.model.id}{simulated}: {self.records:,} records, {found}, {unreadable}.{rule}"
+        return f"{model}: {self.records:,} records, {found}, {unreadable}.{rule}"
 
     def warnings(self) -> list[str]:
         model = self.model
-        sample = self._sample[np.isfinite(self._lots)]
-        moved = ", ".join(list(model.reference.drifted(sample, model.encoder.outputs))[:5])
+        sample = self._sample[np.isfinite(self._priorities)]
+        moved = ", ".join(list(model.reference.drifted(sample, model.features.encoder.outputs))[:5])
         empty = [
             n
             for n, count in self._empty.items()
-            if 2 * count > self.labels.total() and not model.format[n].sparse
+            if 2 * count > self.labels.total() and not model.features.format[n].sparse
         ]
         remarks = {
             "Passed over": ", ".join(self.passed_over),
@@ -167,6 +177,6 @@ class Scorer:
         return [f"{remark}: {found}." for remark, found in remarks.items() if found]
 
 
-def _places(sound: pl.Series) -> pl.Series:
-    """For each record, its place among the sound ones; null for the others."""
-    return (sound.cast(pl.Int64).cum_sum() - 1).set(~sound, None)
+def _places(valid: pl.Series) -> pl.Series:
+    """For each record, its place among the valid ones; null for the others."""
+    return (valid.cast(pl.Int64).cum_sum() - 1).set(~valid, None)

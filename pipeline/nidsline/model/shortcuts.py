@@ -14,11 +14,11 @@ from nidsline.detectors.base import Examples
 from nidsline.detectors.settings import ModelSettings
 from nidsline.errors import UserError
 from nidsline.evaluation import metrics
-from nidsline.formats import Format
-from nidsline.model.fitting import fit, prepare
+from nidsline.features.selection import FeatureSet, row_hashes
+from nidsline.model.fitting import fit
+from nidsline.model.preparation import prepare
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting import protocols
-from nidsline.splitting.features import twin_hashes
 from nidsline.splitting.settings import Splitting
 
 MAX_ROWS = 100_000
@@ -26,8 +26,7 @@ MAX_ROWS = 100_000
 
 def shortcuts(
     rows: pl.DataFrame,
-    format: Format,
-    features: Sequence[str],
+    features: FeatureSet,
     identifiers: Sequence[str],
     splitting: Splitting,
     settings: ModelSettings,
@@ -39,31 +38,31 @@ def shortcuts(
         )
     classes = rows["label"].rank("dense").to_numpy()
 
-    def deal(y: np.ndarray, twins: np.ndarray | None) -> np.ndarray:
-        test = protocols.hold_out(y, twins, splitting.test_size, splitting.split_seed)
-        return protocols.stratified(y, twins, test, splitting.validation_size, splitting.split_seed)
+    def assign(y: np.ndarray, duplicates: np.ndarray | None) -> np.ndarray:
+        test = protocols.hold_out(y, duplicates, splitting.test_size, splitting.split_seed)
+        return protocols.stratified(y, duplicates, test, splitting.validation_size, splitting.split_seed)
 
     def trial(
         part: np.ndarray, rows: pl.DataFrame, names: Sequence[str], leak: Sampling | None = None
     ) -> dict:
         train = rows if leak else rows.filter(part == protocols.TRAIN)
-        data = prepare(train, rows, format, names, splitting.scaling, leak)
-        pool, part = (data.train, deal(data.train.y, None)) if leak else (data.validation, part)
+        data = prepare(train, rows, replace(features, names=names), splitting.scaling, leak)
+        pool, part = (data.train, assign(data.train.y, None)) if leak else (data.validation, part)
         fitted, validation, test = (Examples(pool.x[part == at], pool.y[part == at]) for at in range(3))
         model, _ = fit("shortcut", replace(data, train=fitted, validation=validation), settings)
-        labels = model.judge(test.x, None, model.detector.stream())["label"].cast(pl.Enum(model.classes))
+        labels = model.predict(test.x, None, model.detector.stream())["label"].cast(pl.Enum(model.classes))
         found = metrics.overall(
             metrics.confusion(test.y, labels.to_physical().to_numpy(), len(model.classes))
         )
         return {name: metrics.plain(found[name]) for name in ("accuracy", "macro_f1")}
 
-    strict = deal(classes, twin_hashes(rows.select(features)).to_numpy())
+    strict = assign(classes, row_hashes(rows.select(features.names)).to_numpy())
     # Ranks turn addresses and times into numbers, as label encoding does. The row number is always at hand.
     numbered = rows.with_columns(
         pl.col(identifiers).rank("dense").cast(pl.Float32), pl.col("line").cast(pl.Float32)
     )
-    yield "none", trial(strict, rows, features)
-    yield "keeping twins", trial(deal(classes, None), rows, features)
-    yield "keeping identifiers", trial(strict, numbered, [*features, *identifiers, "line"])
+    yield "none", trial(strict, rows, features.names)
+    yield "keeping twins", trial(assign(classes, None), rows, features.names)
+    yield "keeping identifiers", trial(strict, numbered, [*features.names, *identifiers, "line"])
     balanced = Sampling(sampler="smote-enn", smote_cap=MAX_ROWS // 5)
-    yield "resampling before the split", trial(strict, rows, features, balanced)
+    yield "resampling before the split", trial(strict, rows, features.names, balanced)

@@ -7,18 +7,17 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from nidsline import detectors, formats
-from nidsline.data.encode import Encoder
 from nidsline.detectors.base import Task
 from nidsline.detectors.settings import OwnNetworkSettings, settings_type
 from nidsline.digests import combined, digests
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import Reference
+from nidsline.features.transformer import FeatureTransformer
 from nidsline.files import read_json, write_json
 from nidsline.model.trained import Model
 
 FORMAT_VERSION = 4
-FIRST_SEALED = 2
-FIRST_TO_POOL_EDGES = 3
+FIRST_RELEASED = 3
 CHECKSUMS = "checksums.json"  # of the files that scoring reads, which give the model its id
 CODE = "network.py"  # a copy of the file that defined a user's network
 SEAL = "seal.sha256"  # of every file
@@ -29,14 +28,14 @@ def save(model: Model, folder: Path) -> None:
     model.detector.save(folder)
     if code := model.detector.task.code:
         (folder / CODE).write_bytes(code)
-    write_json(folder / "encoder.json", model.encoder.record())
+    model.features.save(folder)
     write_json(folder / "reference.json", asdict(model.reference))
     description = {
         "format_version": FORMAT_VERSION,
         "name": model.name,
         "simulated": model.simulated,
-        **model.format.record(),
-        "features": model.encoder.inputs,
+        **model.features.format.record(),
+        "features": model.features.names,
         "classes": model.classes,
         "threshold": model.threshold,
         "settings": model.detector.settings.model_dump(),
@@ -58,26 +57,18 @@ def load(folder: Path, trusted: Callable[[Path, str], Iterable[Path]] = lambda s
     stored = read_json(folder / "model.json")
     if stored["format_version"] > FORMAT_VERSION:
         raise UserError(f"{folder} was written by a later release of nidsline. Upgrade to use it.")
-    if stored["format_version"] < FIRST_TO_POOL_EDGES and stored["settings"]["model"] == "cbf-ids":
-        stored["settings"]["pool_edges"] = False
-    format, encoder = formats.restore(stored), Encoder.restore(read_json(folder / "encoder.json"))
+    if stored["format_version"] < FIRST_RELEASED:
+        raise UserError(f"{folder} was written before the first release of nidsline. Train it again.")
+    features = FeatureTransformer.load(folder, formats.restore(stored))
     settings = settings_type(stored["settings"]["model"])(**stored["settings"] | {"device": "auto"})
-    task = Task(tuple(encoder.outputs), tuple(stored["classes"]), format.name)
+    task = Task(tuple(features.encoder.outputs), tuple(stored["classes"]), features.format.name)
     if isinstance(settings, OwnNetworkSettings):
         task = replace(task, code=_code(folder, checksums, settings.source, trusted))
     detector = detectors.create(settings, task)
     detector.load(folder)
     reference = Reference(**read_json(folder / "reference.json"))
-    return Model(
-        stored["name"],
-        format,
-        encoder,
-        detector,
-        reference,
-        stored["threshold"],
-        stored["simulated"],
-        combined(checksums),
-    )
+    threshold, simulated = stored["threshold"], stored["simulated"]
+    return Model(stored["name"], features, detector, reference, threshold, simulated, combined(checksums))
 
 
 def _code(
@@ -107,27 +98,20 @@ def _checked(folder: Path) -> dict[str, str]:
         remedy = "Copy the whole folder again, or restore it with `dvc checkout`."
         return UserError(f"{folder} is not a whole model: {cause}. {remedy}")
 
-    def compare(expected: dict[str, str]) -> None:
-        for name in dict.fromkeys([*expected, "model.json"]):
-            if name not in found or found[name] != expected.get(name):
-                raise broken(f"{name} {'has changed since training' if name in found else 'is missing'}")
-
-    found = _contents(folder) if (folder / CHECKSUMS).is_file() else {}
-    if sealed := bool(found) and (folder / SEAL).is_file():
-        written = (folder / SEAL).read_bytes().decode(errors="replace")
-        listed = {name: digest for digest, name in re.findall(r"(?m)^(\w{64})  (.+)$", written)}
-        if written != _listing(listed):
-            raise broken(f"{SEAL} is damaged")
-        compare(listed)
-        if added := [name for name in found if name not in listed]:
-            raise UserError(f"{folder} has a file that is no part of the model: {added[0]}. Move it away.")
-    try:
-        checksums = dict(read_json(folder / CHECKSUMS))
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, TypeError, ValueError):
-        raise broken(f"{CHECKSUMS} is missing or damaged") from None
-    compare(checksums)
-    if not sealed and read_json(folder / "model.json")["format_version"] >= FIRST_SEALED:
+    if not (folder / SEAL).is_file():
         raise broken(f"{SEAL} is missing")
+    found, written = _contents(folder), (folder / SEAL).read_bytes().decode(errors="replace")
+    listed = {name: digest for digest, name in re.findall(r"(?m)^(\w{64})  (.+)$", written)}
+    if written != _listing(listed):
+        raise broken(f"{SEAL} is damaged")
+    for name in dict.fromkeys([*listed, "model.json", CHECKSUMS]):
+        if name not in found or found[name] != listed.get(name):
+            raise broken(f"{name} {'has changed since training' if name in found else 'is missing'}")
+    if added := [name for name in found if name not in listed]:
+        raise UserError(f"{folder} has a file that is no part of the model: {added[0]}. Move it away.")
+    checksums = read_json(folder / CHECKSUMS)
+    if changed := [name for name in checksums if found.get(name) != checksums[name]]:  # though sealed anew
+        raise broken(f"{changed[0]} has changed since training")
     return checksums
 
 

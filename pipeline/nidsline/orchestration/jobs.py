@@ -14,17 +14,21 @@ from itertools import cycle
 from pathlib import Path
 from weakref import WeakSet
 
+from nidsline.detectors.settings import ClassicalSettings
 from nidsline.errors import UserError
 from nidsline.orchestration.processes import tethered
-from nidsline.project import locks
+from nidsline.project.dvc import StageCommand, environment
 from nidsline.project.folder import Project
-from nidsline.project.versioning import environment
+from nidsline.project.settings import Params
+from nidsline.resampling.settings import SAMPLERS
 from nidsline.terminal import say
 
 # Stages keep the thread counts that `dvc repro` gives them, since sums depend on those. Idle threads must
 # then sleep rather than spin, or stages that run side by side would starve each other.
 POLITE_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 STDERR = 2
+BASE_MEMORY = 600 << 20
+MEMORY_PER_INPUT_BYTE = {"clean": 0, "merge": 0, "validate": 0, "validate-merge": 0, "split": 1, "encode": 1}
 
 _processes: WeakSet[subprocess.Popen[str]] = WeakSet()
 halted = threading.Event()
@@ -37,14 +41,28 @@ class Job:
     folder: Path
     commands: tuple[str, ...]
     metrics: tuple[Path, ...] = ()
-    memory: int = 0  # a guess, in bytes
+    memory: int = 0  # estimated, in bytes
     gpu: bool = False  # whether it trains on a GPU if there is one
+
+    @classmethod
+    def of(cls, root: Path, params: Params, stage: StageCommand) -> "Job":
+        kind, _, name = stage.name.partition("@")
+        memory = BASE_MEMORY + stage.input_bytes * MEMORY_PER_INPUT_BYTE.get(kind, 4)
+        return cls(
+            stage.name,
+            root,
+            stage.folder,
+            stage.commands,
+            stage.metrics,
+            memory,
+            _trains_on_gpu(params, kind, name),
+        )
 
     def run(self, log: Callable[[str], None] | None = None) -> None:
         """With no `log`, the job has this process's standard error, and the machine, to itself."""
         project = Project(self.root)
         # The child inherits the lock, so that a second attempt cannot start while a first is still dying.
-        with locks.held(project, self.name) as lock, _own_gpu(project, self.gpu and bool(log)) as gpu:
+        with project.lock(self.name) as lock, _own_gpu(project, self.gpu and bool(log)) as gpu:
             stage = {"DVC_ROOT": str(self.root), "DVC_STAGE": self.name, "PYTHONUNBUFFERED": "1"}
             variables = (POLITE_THREADS if log else {}) | environment() | stage | gpu
             output = {"stdout": subprocess.PIPE if log else STDERR, "stderr": subprocess.STDOUT}
@@ -62,6 +80,18 @@ class Job:
                         last = line.removeprefix("nids: ")
                     if status := process.wait():
                         raise UserError(last if status > 0 else f"{self.name} was ended by signal {-status}.")
+
+
+def _trains_on_gpu(params: Params, kind: str, name: str) -> bool:
+    if kind == "resample" and (resample := params.resamples.get(name)):
+        return SAMPLERS[resample.sampler].uses_device and resample.device != "cpu"
+    if kind == "repeat" and (repeat := params.repeats.get(name)):
+        return _trains_on_gpu(params, "train", repeat.experiment) or _trains_on_gpu(
+            params, "resample", repeat.train_on
+        )
+    if kind == "train" and (experiment := params.experiments.get(name)):
+        return experiment.settings.device != "cpu" and not isinstance(experiment.settings, ClassicalSettings)
+    return False
 
 
 def halt() -> None:
@@ -86,7 +116,7 @@ def gpus() -> list[str]:
 def _own_gpu(project: Project, wanted: bool) -> Iterator[dict[str, str]]:
     """Wait for a GPU of this machine that no other job has. Yields the variable that selects it."""
     for name in cycle(gpus() if wanted else ()):
-        with locks.attempt(project, f"gpu-{socket.gethostname()}-{name}") as lock:
+        with project.lock(f"gpu-{socket.gethostname()}-{name}", wait=False) as lock:
             if lock:
                 yield {"CUDA_VISIBLE_DEVICES": name}
                 return

@@ -1,8 +1,8 @@
 """Which stages a paper's flow is to bring up to date."""
 
+from nidsline.datasets.sources import format_of
+from nidsline.experiments import papers
 from nidsline.papers import load
-from nidsline.project import papers
-from nidsline.project.datasets import format_of
 from nidsline.project.folder import Project
 from nidsline.terminal import say
 

@@ -10,10 +10,11 @@ from prefect import get_run_logger
 from prefect.task_runners import TaskRunner
 
 from nidsline.errors import UserError
-from nidsline.orchestration import graph, runners, tasks
+from nidsline.orchestration import runners, tasks
 from nidsline.orchestration.capacity import Capacity
 from nidsline.orchestration.jobs import Job, halt
 from nidsline.orchestration.report import refresh_report
+from nidsline.project.dvc import Graph, open_graph
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
 from nidsline.terminal import say
@@ -34,9 +35,9 @@ def run_stages(
     """Run what is stale of the targets, or of everything, then the report."""
     runner, capacity = runners.choose(scheduler, jobs)
     with transaction(project):  # for its lock alone, as the work of each stage that ends is kept
-        with graph.opened(project, targets) as stages, runner:
+        with open_graph(project, targets) as stages, runner:
             try:
-                _drive(stages, runner, capacity)
+                _drive(project, stages, runner, capacity)
             except BaseException:  # such as Ctrl-C: the runner would wait for its stages to end
                 halt()
                 raise
@@ -47,24 +48,26 @@ def run_stages(
             stale = tasks.as_task(refresh_report, project)
     if stages.failures:
         lines = [f"  {name}: {cause}" for name, cause in stages.failures.items()]
-        lines += [f"Not run as a result: {', '.join(sorted(stages.blocked()))}."] * bool(stages.blocked())
+        if blocked := sorted(stages.blocked()):
+            lines.append(f"Not run as a result: {', '.join(blocked)}.")
         raise UserError("\n".join(["These stages failed. The work of the others is kept.", *lines]))
     return Outcome(stages.names, stale)
 
 
-def _drive(stages: graph.Graph, runner: TaskRunner[Any], capacity: Capacity) -> None:
+def _drive(project: Project, stages: Graph, runner: TaskRunner[Any], capacity: Capacity) -> None:
     ready: list[Job] = []
     running: dict[Job, tuple[Any, float]] = {}
     ended: SimpleQueue[Job] = SimpleQueue()
-    written = time.monotonic()
+    params, written = project.params(), time.monotonic()
     while True:
         if time.monotonic() - written > WRITE_SECONDS:
             stages.write()
             written = time.monotonic()
-        ready = sorted([*ready, *stages.ready()], key=lambda job: stages.names.index(job.name))
+        ready += [Job.of(project.root, params, stage) for stage in stages.ready()]
+        ready.sort(key=lambda job: stages.names.index(job.name))
         if job := next((job for job in ready if capacity.admits(job, running)), None):
             ready.remove(job)
-            if stages.start(job):
+            if stages.start(job.name):
                 future = runner.submit(tasks.stage, {"job": job})
                 running[job] = future, time.monotonic()
                 future.add_done_callback(lambda _, job=job: ended.put(job))
@@ -74,7 +77,7 @@ def _drive(stages: graph.Graph, runner: TaskRunner[Any], capacity: Capacity) -> 
         elif running:
             # Polars' signal handler keeps Ctrl-C from ending a wait that has no timeout.
             future, began = running.pop(job := ended.get(timeout=YEAR))
-            stages.finish(job, _error(future))
+            stages.finish(job.name, _error(future))
             _tell(
                 job, "failed" if job.name in stages.failures else f"done in {time.monotonic() - began:.0f} s"
             )

@@ -1,7 +1,7 @@
 """The report, outside `dvc repro`, which would first run every experiment."""
 
+from nidsline.project.dvc import record, stale_stages
 from nidsline.project.folder import Project
-from nidsline.project.versioning import record, stale_stages
 from nidsline.stages import report
 
 

@@ -3,8 +3,9 @@
 import signal
 
 from nidsline.errors import UserError
-from nidsline.orchestration import graph
+from nidsline.orchestration.jobs import Job
 from nidsline.orchestration.report import refresh_report
+from nidsline.project.dvc import open_graph
 from nidsline.project.transactions import Transaction
 from nidsline.terminal import say
 
@@ -12,13 +13,14 @@ from nidsline.terminal import say
 def reproduce(change: Transaction, target: str) -> set[str]:
     """Commits the transaction, then rebuilds the report. Returns the stages that are still stale."""
     signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume the wait for a stage
-    with graph.opened(change.project, [target], change.protect) as stages:
-        while not stages.failures and (jobs := list(stages.ready())):
-            for job in jobs:
-                if not stages.failures and stages.start(job):
-                    say(f"Running stage '{job.name}':")
-                    job.run()
-                    stages.finish(job, None)
+    project, params = change.project, change.project.params()
+    with open_graph(project, [target], change.protect) as stages:
+        while not stages.failures and (ready := list(stages.ready())):
+            for stage in ready:
+                if not stages.failures and stages.start(stage.name):
+                    say(f"Running stage '{stage.name}':")
+                    Job.of(project.root, params, stage).run()
+                    stages.finish(stage.name, None)
         if stages.failures:
             raise UserError(next(iter(stages.failures.values())))
         stages.write()

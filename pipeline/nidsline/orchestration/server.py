@@ -13,7 +13,6 @@ from typing import Any
 
 from nidsline.errors import UserError
 from nidsline.orchestration.processes import tethered
-from nidsline.project import locks
 from nidsline.project.folder import Project
 
 NO_TELEMETRY = {
@@ -52,7 +51,7 @@ def connected(project: Project, dashboard: bool = False, port: int = 0) -> Itera
         return
     with ExitStack() as stack:
         # One server owns the project's history. Another that runs meanwhile keeps none.
-        owner = stack.enter_context(locks.attempt(project, "prefect"))
+        owner = stack.enter_context(project.lock("prefect", wait=False))
         home = (
             project.root / ".prefect" if owner else Path(stack.enter_context(tempfile.TemporaryDirectory()))
         )

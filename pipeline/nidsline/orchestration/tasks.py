@@ -14,7 +14,7 @@ from nidsline.files import read_json
 from nidsline.orchestration.jobs import Job, halted
 from nidsline.terminal import say
 
-Result = TypeVar("Result")
+ResultT = TypeVar("ResultT")
 
 
 def _unless_halted(task: Any, run: Any, state: State[Any]) -> bool:
@@ -44,7 +44,7 @@ def stage(job: Job) -> None:
         publish(job.name, [{name: scores[name] for name in HEADLINES} | {"simulated": found["simulated"]}])
 
 
-def as_task(work: Callable[..., Result], *arguments: Any) -> Result:
+def as_task(work: Callable[..., ResultT], *arguments: Any) -> ResultT:
     """Run a step as a task of its own name. It is tried again if the system, not the user, is at fault."""
     return Task(
         lambda: work(*arguments),

@@ -32,7 +32,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Cell:
+class PublishedCell:
     run: Run
     score: str
     of: str
@@ -45,15 +45,15 @@ class Grid:
 
     dataset: str
     source: str  # where the paper prints it
-    rows: dict[str, list[Cell | None]]
+    rows: dict[str, list[PublishedCell | None]]
 
     @property
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[PublishedCell]:
         return [cell for row in self.rows.values() for cell in row if cell]
 
 
 @dataclass(frozen=True)
-class Table:
+class PublishedTable:
     title: str
     columns: list[str]
     grids: list[Grid]
@@ -84,7 +84,7 @@ class Paper:
     recipe: Settings  # the split under the `paper` recipe
     features: dict[str, Settings]  # and, by format, its features
     datasets: dict[str, Dataset]
-    tables: dict[str, Table]
+    tables: dict[str, PublishedTable]
     defining: frozenset[str]  # an experiment that differs in one of these settings is another cell, or none
 
     def split(self, format: str) -> Settings:
@@ -112,7 +112,7 @@ def parse(name: str, document: dict[str, Any]) -> Paper:
     headline, terms = document.pop("headline"), document.pop("terms")
     datasets = {key: Dataset(**entry) for key, entry in document.pop("datasets").items()}
 
-    def cell(dataset: str, words: Iterable[str], reading: Settings, figure: str) -> Cell:
+    def cell(dataset: str, words: Iterable[str], reading: Settings, figure: str) -> PublishedCell:
         settings, variant = headline | datasets[dataset].subset, []
         for word in words:
             reading = reading | {key: value for key, value in terms[word].items() if key in READING}
@@ -120,14 +120,14 @@ def parse(name: str, document: dict[str, Any]) -> Paper:
             settings = settings | changed
             variant += re.findall("[a-z0-9]+", word.lower()) if changed else []
         run = Run(dataset, "-".join(variant), reading.get("folds"), settings)
-        return Cell(run, reading["score"], reading.get("of", ""), figure.strip("?"))
+        return PublishedCell(run, reading["score"], reading.get("of", ""), figure.strip("?"))
 
     def table(
         columns: list[str], on: dict[str, Any], by_class: bool = False, every: str = "", **entry: Any
-    ) -> Table:
+    ) -> PublishedTable:
         grids, unprinted = [], entry.pop("rows", [])
         for dataset, grid in on.items():
-            rows: dict[str, list[Cell | None]] = {}
+            rows: dict[str, list[PublishedCell | None]] = {}
             for heading, figures in _lines(grid.get("figures"), unprinted, len(columns)):
                 is_class = by_class and heading not in terms
                 row, reading = ("", {"of": heading}) if is_class else (heading, {})
@@ -136,7 +136,7 @@ def parse(name: str, document: dict[str, Any]) -> Paper:
                     for column, figure in zip(columns, figures, strict=True)
                 ]
             grids.append(Grid(dataset, grid.get("source", ""), rows))
-        return Table(columns=columns, grids=grids, every=every, **entry)
+        return PublishedTable(columns=columns, grids=grids, every=every, **entry)
 
     tables = {key: table(**entry) for key, entry in document.pop("tables").items()}
     varied = {key for term in terms.values() for key in term if key not in READING}

@@ -1,1 +1,1 @@
-"""The project folder: params.yaml, paths, lineage and DVC."""
+"""The project folder: params.yaml, paths, transactions, git and DVC."""

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from nidsline.errors import UserError
-from nidsline.project.folder import IGNORE_FILES, SHIPPED, Project
-from nidsline.project.settings import SECTIONS
-from nidsline.project.versioning import environment
+from nidsline.files import write_file
+from nidsline.project.dvc import environment
+from nidsline.project.folder import IGNORE_FILES, SECTIONS, SHIPPED, Project
 
 FILES = ("dvc.yaml", *IGNORE_FILES)
 HEADING = "# `dvc repro` runs what this file describes. `nids data add` and `nids train` add to it.\n"
@@ -30,9 +30,8 @@ def create(root: Path, empty: bool) -> Project:
     with (root / ".gitignore").open("a") as ignored:
         ignored.write("\n# A link to the installed package, which `dvc repro` makes.\n/pipeline/nidsline\n")
     sections = "".join(f"{section}: {{}}\n" for section in SECTIONS)
-    project.write_params(
-        HEADING + (sections if empty else Path(__file__).with_name("params.yaml").read_text())
-    )
+    example = Path(__file__).with_name("params.yaml").read_text()
+    write_file(project.params_file, HEADING + (sections if empty else example))
     project.restore()
     subprocess.run(["git", "add", *FILES, "flows", "params.yaml", ".dvc/config"], cwd=root, check=True)
     return project

@@ -6,19 +6,19 @@ from functools import cache
 from pathlib import Path
 
 from nidsline.digests import combined, digests
-from nidsline.files import finished_folder
+from nidsline.files import atomic_folder
 from nidsline.project.folder import PACKAGE, Project
 
 STAGE = "fingerprint"
 # An import statement, or a name that is imported when it is needed, such as "nidsline.detectors.hrc:Hrc".
 IMPORT = re.compile(r'from nidsline([\w.]*) import (\([^)]*\)|.*)|"nidsline([\w.]+):')
 # These read settings and keep records, and compute no result. Nor do the modules outside any package.
-BOOKKEEPING = ("project",)
+BOOKKEEPING = ("project", "lineage")
 
 
-def code_digests(stage: str) -> dict[str, str]:
-    """By path within the package."""
-    files, pending = set(), [PACKAGE / "stages" / f"{stage}.py"]
+def code_digests(module: str) -> dict[str, str]:
+    """Of a module and all that it imports, by path within the package."""
+    files, pending = set(), [PACKAGE / module]
     while pending:
         if (file := pending.pop()) not in files:
             files.add(file)
@@ -32,9 +32,9 @@ def code_digests(stage: str) -> dict[str, str]:
 def write(project: Project) -> None:
     """A file for each stage, which dvc.yaml names as its dependency."""
     stages = [path.stem for path in PACKAGE.glob("stages/[a-z]*.py") if path.stem != STAGE]
-    wanted = {stage: f"{combined(code_digests(stage))}\n" for stage in stages}
+    wanted = {stage: f"{combined(code_digests(f'stages/{stage}.py'))}\n" for stage in stages}
     if wanted != {path.name: path.read_text() for path in project.fingerprints.glob("[a-z]*")}:
-        with finished_folder(project.fingerprints) as folder:
+        with atomic_folder(project.fingerprints) as folder:
             for stage, fingerprint in wanted.items():
                 (folder / stage).write_text(fingerprint)
 

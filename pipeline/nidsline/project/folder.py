@@ -3,13 +3,14 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from nidsline.errors import UserError
-from nidsline.files import finished
+from nidsline.files import atomic_write, write_file
+from nidsline.locks import file_lock
 
 if TYPE_CHECKING:
     from nidsline.project.settings import Params
@@ -18,6 +19,8 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries a new project's files from the repository's root. An editable install reads them there.
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").exists() else PACKAGE.parents[1]
 IGNORE_FILES = (".dvcignore", ".gitignore")
+SECTIONS = ("simulated", "datasets", "merges", "splits", "resamples", "experiments", "repeats")
+EMPTY_SECTION = re.compile(rf"(?m)^({'|'.join(SECTIONS)}):(?=(\s|#.*$)*(^[^\s#]|\Z))")
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,11 @@ class Project:
             from nidsline.project.upgrade import upgrade
 
             upgrade(self)
+        if EMPTY_SECTION.search(text := self.params_file.read_text(encoding="utf-8")):
+            write_file(self.params_file, EMPTY_SECTION.sub(r"\1: {}", text))  # which DVC would take for null
         link = self.root / "pipeline" / "nidsline"
         if link.resolve() != PACKAGE and (link.is_symlink() or not link.exists()):
-            with finished(link) as partial:
+            with atomic_write(link) as partial:
                 partial.symlink_to(PACKAGE)
         for folder in ("data/validated", "reports/details", "reports/metrics", "reports/repeats"):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
@@ -109,6 +114,9 @@ class Project:
     def params_file(self) -> Path:
         return self.root / "params.yaml"
 
+    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[int | None]:
+        return file_lock(self.scratch / "locks" / name.replace("/", "_"), name if wait else None)
+
     def params(self) -> "Params":
         from nidsline.project.settings import parse
 
@@ -117,20 +125,18 @@ class Project:
     @contextmanager
     def edit(self) -> Iterator[dict[str, Any]]:
         """Change params.yaml and keep its comments. Nothing is written unless the result is valid."""
-        from nidsline.project.settings import SECTIONS, parse
+        from nidsline.project.settings import parse
 
         self.params()
         document = load_yaml(self.params_file.read_text(encoding="utf-8"), comments=True)
+        for section in SECTIONS:
+            document[section] = document.get(section) or load_yaml("{}", comments=True)
         yield document
         for section in SECTIONS:
             if document[section]:
                 document[section].fa.set_block_style()
         parse(load_yaml(text := dump_yaml(document, aliases=False)))
-        self.write_params(text)
-
-    def write_params(self, text: str) -> None:
-        with finished(self.params_file) as partial:
-            partial.write_text(text, encoding="utf-8")
+        write_file(self.params_file, text)
 
 
 def _is_project(root: Path) -> bool:

@@ -133,7 +133,7 @@ class Params:
         return lookup(self.experiments, name, "experiment")
 
 
-SECTIONS: dict[str, type[BaseModel]] = {
+ENTRY_TYPES: dict[str, type[BaseModel]] = {
     "simulated": Simulated,
     "datasets": Dataset,
     "merges": Merge,
@@ -192,11 +192,14 @@ def _entry(kind: type[BaseModel], entry: Any, where: str) -> BaseModel:
 
 def parse(document: Any) -> Params:
     """Sections of the user's own, for stages that they add to dvc.yaml, are left alone."""
+    if not isinstance(document, dict):
+        raise UserError(f"params.yaml needs sections, such as: {', '.join(ENTRY_TYPES)}.")
     sections = {}
-    for section, kind in SECTIONS.items():
-        entries = document.get(section) if isinstance(document, dict) else None
-        if not isinstance(entries, dict):
-            raise UserError(f"params.yaml needs a section `{section}`. An empty one reads `{section}: {{}}`.")
+    for section, kind in ENTRY_TYPES.items():
+        if not isinstance(entries := document.get(section) or {}, dict):
+            raise UserError(
+                f"params.yaml: `{section}` must hold entries by name, such as `{section}: {{a: ...}}`."
+            )
         sections[section] = {
             check_name(name): _entry(kind, entry, f"params.yaml: {section}.{name}")
             for name, entry in entries.items()

@@ -13,8 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from nidsline.files import finished, read_json, remove, write_json
-from nidsline.project import locks
+from nidsline.files import atomic_write, read_json, remove, write_json
 from nidsline.project.folder import Project
 from nidsline.terminal import say
 
@@ -75,7 +74,7 @@ class Transaction:
             if not existed:
                 remove(path)
             elif _backup(path).is_dir():
-                with finished(path) as partial:
+                with atomic_write(path) as partial:
                     _backup(path).replace(partial)
             elif _backup(path).exists():
                 _backup(path).replace(path)
@@ -107,7 +106,7 @@ class Transaction:
 
 @contextmanager
 def transaction(project: Project) -> Iterator[Transaction]:
-    with locks.held(project, LOCK):
+    with project.lock(LOCK):
         (change := Transaction(project)).recover()
         try:
             yield change
@@ -120,7 +119,7 @@ def transaction(project: Project) -> Iterator[Transaction]:
 def recover(project: Project, undo: bool) -> None:
     """For commands that take no lock."""
     if (project.scratch / "journal.json").exists():
-        with locks.attempt(project, LOCK) as lock:
+        with project.lock(LOCK, wait=False) as lock:
             if lock:
                 Transaction(project).recover(undo)
 

@@ -1,12 +1,17 @@
 """Bringing the files that an earlier release put in a project up to date, and keeping the user's edits."""
 
+import re
 from typing import Any
 
-from nidsline.files import finished
+from nidsline.files import write_file
 from nidsline.project.folder import IGNORE_FILES, SHIPPED, Project, dump_yaml, load_yaml
 from nidsline.terminal import say
 
 FIRST_RUN = 'env PATH="$PATH:.venv/bin" nids stage'
+MOVED = {  # modules that a project's flows import
+    "nidsline.orchestration.retraining": "nidsline.retraining.run",
+    "nidsline.project.registry": "nidsline.registry.registry",
+}
 
 
 def upgrade(project: Project) -> None:
@@ -15,26 +20,28 @@ def upgrade(project: Project) -> None:
         own = (project.root / name).read_text() if (project.root / name).exists() else ""
         patterns = (line for line in (SHIPPED / name).read_text().splitlines() if not line.startswith("#"))
         if missing := [line for line in patterns if line and line not in own.splitlines()]:
-            _write(project, name, "\n".join([own, *missing, ""]))
+            write_file(project.root / name, "\n".join([own, *missing, ""]))
+    for flow in project.root.glob("flows/*.py"):
+        text = flow.read_text(encoding="utf-8")
+        if any(old in text for old in MOVED):
+            write_file(flow, re.sub("|".join(MOVED), lambda found: MOVED[found[0]], text))
     own, shipped = (
         load_yaml((folder / "dvc.yaml").read_text(encoding="utf-8"), "dvc.yaml", comments=True)
         for folder in (project.root, SHIPPED)
     )
     _upgrade_variables(own["vars"], shipped["vars"])
     _upgrade_stages(own["stages"], shipped["stages"])
-    _write(project, "dvc.yaml", dump_yaml(own))
+    write_file(project.root / "dvc.yaml", dump_yaml(own))
     say("Brought dvc.yaml up to date with this release of nidsline. Commit it.")
 
 
 def _upgrade_variables(own: list[Any], shipped: list[Any]) -> None:
     """A variable that the user has set to something else stays so."""
-    for entry in shipped:
-        [(name, value)] = entry.items()
-        present = next((each for each in own if isinstance(each, dict) and name in each), None)
-        if present is None:
-            own.append({name: value})
-        elif present[name] == FIRST_RUN:
-            present[name] = value
+    entries = [entry for entry in own if isinstance(entry, dict)]
+    own.extend(entry for entry in shipped if not any(entry.keys() & other.keys() for other in entries))
+    for entry in entries:
+        if entry.get("run") == FIRST_RUN:
+            entry["run"] = shipped[0]["run"]
 
 
 def _upgrade_stages(own: Any, shipped: Any) -> None:
@@ -42,11 +49,8 @@ def _upgrade_stages(own: Any, shipped: Any) -> None:
     own.insert(0, "fingerprint", shipped["fingerprint"])
     for name in own.keys() & shipped.keys():
         stage, model = (each[name].get("do", each[name]) for each in (own, shipped))
+        if name == "report":
+            stage["params"] = model["params"]
         if "deps" in stage:
             added = [path for path in stage["deps"] if not path.startswith("${src}/")]
             stage["deps"] = list(dict.fromkeys([*model["deps"], *added]))
-
-
-def _write(project: Project, name: str, text: str) -> None:
-    with finished(project.root / name) as partial:
-        partial.write_text(text, encoding="utf-8")

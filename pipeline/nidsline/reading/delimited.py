@@ -16,18 +16,18 @@ from nidsline.reading.recognise import ZEEK_GAP
 SMALLEST_BLOCK = 128 << 10
 
 
-class Parser:
+class DelimitedParser:
     """Turns successive blocks into frames of `line`, `error` and the layout's columns.
 
-    Polars parses a sound block straight to numbers. A block with a flaw is halved until the flaw is in a
-    small one, which is read record by record and left as text.
+    Polars parses a well-formed block straight to numbers. A block with a flaw is halved until the flaw is in
+    a small one, which is read record by record and left as text.
     """
 
-    def __init__(self, name: str, layout: Layout, set_aside: Counter[str]) -> None:
+    def __init__(self, name: str, layout: Layout, excluded: Counter[str]) -> None:
         self.name = name
         self.layout = layout
         self.line = layout.skip + 1
-        self.set_aside = set_aside
+        self.excluded = excluded
         self.schema: dict[str, type[pl.DataType]] = {}
         for at, match in enumerate(layout.matches):
             column = layout.format[match] if match and layout.positions[match] == at else None
@@ -37,7 +37,7 @@ class Parser:
     def parse(self, block: bytes) -> Iterator[pl.DataFrame]:
         if self.layout.comment == "#":
             block = block.replace(ZEEK_GAP.encode(), b"\t")
-        if (frame := self._sound(block)) is not None:
+        if (frame := self._well_formed(block)) is not None:
             lines = pl.int_range(self.line, self.line + len(frame), dtype=pl.Int64, eager=True)
             self.line += len(frame)
             yield frame.select(*self.layout.positions, line=lines, error=pl.lit(None, pl.String))
@@ -47,7 +47,7 @@ class Parser:
         else:
             yield self._flawed(block)
 
-    def _sound(self, block: bytes) -> pl.DataFrame | None:
+    def _well_formed(self, block: bytes) -> pl.DataFrame | None:
         if block.startswith((b"\n", b"\r")):
             return None
         try:
@@ -78,12 +78,12 @@ class Parser:
         for at, cells in self._records(lines):
             filled = [cell for cell in cells if cell.strip()]
             if not filled:
-                self.set_aside["blank"] += 1
+                self.excluded["blank"] += 1
             elif self.layout.comment and cells[0].startswith(self.layout.comment):
                 self._is_header(filled[-3:], cells[1:], self.line + at)
-                self.set_aside["comment"] += 1
+                self.excluded["comment"] += 1
             elif self._is_header(filled[-3:], cells, self.line + at):
-                self.set_aside["repeated header"] += 1
+                self.excluded["repeated header"] += 1
             elif len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 reason = f"too {'few' if len(cells) < width else 'many'} fields, expected {width}"
                 rows.append([None] * len(positions) + [self.line + at, reason])

@@ -50,12 +50,12 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str | None]:
     return flat
 
 
-class Parser:
+class JsonParser:
     """Turns successive blocks into frames of `line`, `error` and the layout's columns, as text."""
 
-    def __init__(self, layout: Layout, set_aside: Counter[str]) -> None:
+    def __init__(self, layout: Layout, excluded: Counter[str]) -> None:
         self.layout = layout
-        self.set_aside = set_aside
+        self.excluded = excluded
         self.line = 0
 
     def parse(self, block: bytes) -> Iterator[pl.DataFrame]:
@@ -64,11 +64,11 @@ class Parser:
         for line in io.BytesIO(block):
             self.line += 1
             if not line.strip():
-                self.set_aside["blank"] += 1
+                self.excluded["blank"] += 1
             elif (record := _record(line)) is None:
                 rows.append([None] * len(keys) + [self.line, "not a JSON object"])
             elif event and record.get(event[0]) != event[1]:
-                self.set_aside[f"not a {event[1]}"] += 1
+                self.excluded[f"not a {event[1]}"] += 1
             else:
                 rows.append([*map(record.get, keys), self.line, None])
         schema = dict.fromkeys(self.layout.positions, pl.String) | {"line": pl.Int64, "error": pl.String}

@@ -62,9 +62,9 @@ class Labeller:
             return False
         return any(spelling.startswith(start) for spelling in self.format.classes)
 
-    def classes(self, labels: pl.Series, otherwise: str | None, sound: pl.Series) -> pl.DataFrame:
-        """`attack` and `family` for each label: null for a record that is unlabelled or is not `sound`."""
-        labels = labels.fill_null("").set(~sound, None)
+    def classes(self, labels: pl.Series, otherwise: str | None, valid: pl.Series) -> pl.DataFrame:
+        """`attack` and `family` for each label: null for a record that is unlabelled or is not `valid`."""
+        labels = labels.fill_null("").set(~valid, None)
         spellings = labels.drop_nulls().unique(maintain_order=True)
         found = [
             self.classify(label) or self.classify(otherwise or "") or (None, None) for label in spellings

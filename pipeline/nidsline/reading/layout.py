@@ -14,7 +14,7 @@ from nidsline.reading.hints import Hints
 MAX_COLUMNS = 2_000
 SAMPLED_LINES = 1_000
 
-Rows = Sequence[Sequence[str]]
+SampledRows = Sequence[Sequence[str]]
 
 
 class Unrecognised(UserError):
@@ -78,7 +78,7 @@ class Layout:
     def identifiers(self) -> list[str]:
         return [name for name in self.format.names("identifier") if name in self.positions]
 
-    def sample(self, rows: Rows) -> Sample:
+    def sample(self, rows: SampledRows) -> Sample:
         whole = [row for row in rows if len(row) >= len(self.header)]
         cells = {name: [row[at].strip() for row in whole] for name, at in self.positions.items()}
         return Sample(self.header, cells)
@@ -90,7 +90,7 @@ def candidates(hints: Hints) -> list[Format]:
     return [formats.named(hints.format)] if hints.format else list(formats.FORMATS.values())
 
 
-def by_header(header: Sequence[str], rows: Rows, hints: Hints) -> Layout | None:
+def by_header(header: Sequence[str], rows: SampledRows, hints: Hints) -> Layout | None:
     """The known format whose features this header names, by half at least; else a table of the user's own."""
     header = tuple(header)
     if hints.expected and hints.expected.name == table.NAME:
@@ -115,7 +115,7 @@ def check_width(name: str, width: int) -> None:
         raise UserError(f"{name} has at least {width:,} columns; the limit is {MAX_COLUMNS:,}. Drop some.")
 
 
-def check_columns(name: str, layout: Layout, rows: Rows) -> None:
+def check_columns(name: str, layout: Layout, rows: SampledRows) -> None:
     """Refuse a header that leaves a doubt about which column to read."""
     if layout.label and key(layout.label) not in map(key, layout.header):
         raise UserError(f"{name} has no column '{layout.label}'. Check the spelling given to --label.")

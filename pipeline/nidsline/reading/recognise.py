@@ -138,7 +138,7 @@ def _has_decimal_commas(name: str, layout: Layout, rows: list[list[str]]) -> boo
     commas = sorted(cell for cell in marked if "," in cell)
     both = commas and any("." in cell for cell in marked)
     # Where semicolons separate the cells, a point may group thousands.
-    doubtful = commas or sorted(marked) * (layout.separator == ";")
+    doubtful = commas or (sorted(marked) if layout.separator == ";" else [])
     if doubtful and (both or all(re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in doubtful)):
         raise UserError(
             f"{name}: '{doubtful[-1]}' could have a decimal mark or a thousands separator. "

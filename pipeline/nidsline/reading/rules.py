@@ -11,7 +11,7 @@ import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.formats import Format
-from nidsline.formats.clocks import any_time
+from nidsline.formats.timestamps import any_time
 
 ENDS = {"address": ("src_ip", "dst_ip"), "source": ("src_ip",), "destination": ("dst_ip",)}
 COLUMNS = ("label", *ENDS, "start", "end")
@@ -19,7 +19,7 @@ MAX_RULES = 10_000
 
 
 @dataclass(frozen=True)
-class Rule:
+class LabelRule:
     """A record matches if it meets every condition that is filled in. Both ends of the range are included."""
 
     label: str
@@ -28,7 +28,7 @@ class Rule:
     end: datetime | None
 
 
-def read(path: Path) -> list[Rule]:
+def read(path: Path) -> list[LabelRule]:
     remedy = f"It needs comma-separated columns from: {', '.join(COLUMNS)}."
     try:
         table = pl.read_csv(path.read_bytes(), infer_schema=False).rename(lambda name: name.strip().lower())
@@ -44,14 +44,14 @@ def read(path: Path) -> list[Rule]:
     return [_rule(row, f"{path}, line {line}") for line, row in enumerate(rows, 2) if any(row.values())]
 
 
-def _rule(row: dict[str, str | None], where: str) -> Rule:
+def _rule(row: dict[str, str | None], where: str) -> LabelRule:
     if not (label := row["label"]):
         raise UserError(f"{where} has no label. Fill it in.")
     try:
         networks = {key: ip_network(text, strict=False) for key in ENDS if (text := row.get(key))}
     except ValueError as error:
         raise UserError(f"{where}: {error}. Write one such as 10.0.0.5 or 10.0.0.0/24.") from None
-    return Rule(label, networks, _time(row.get("start"), where), _time(row.get("end"), where))
+    return LabelRule(label, networks, _time(row.get("start"), where), _time(row.get("end"), where))
 
 
 def _time(text: str | None, where: str) -> datetime | None:
@@ -68,7 +68,7 @@ def _address(text: str) -> IPv4Address | IPv6Address | None:
     return None
 
 
-def apply(rules: list[Rule], frame: pl.DataFrame, format: Format, name: str) -> pl.Series:
+def apply(rules: list[LabelRule], frame: pl.DataFrame, format: Format, name: str) -> pl.Series:
     """The label of the first rule that each record matches, or null."""
     ends = {end for rule in rules for key in rule.networks for end in ENDS[key]}
     timed = any(rule.start or rule.end for rule in rules)

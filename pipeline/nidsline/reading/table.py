@@ -1,23 +1,18 @@
 """Reading any source into frames with the format's own column names."""
 
 import io
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 
 import polars as pl
 
-from nidsline.formats import Format, features
 from nidsline.formats.base import BENIGN, MISSING, Column
-from nidsline.parallel import ahead
-from nidsline.reading import delimited, jsonlines, rules
-from nidsline.reading.blocks import blocks
+from nidsline.parallel import prefetch
+from nidsline.reading import rules
 from nidsline.reading.hints import Hints
 from nidsline.reading.labels import Labeller
-from nidsline.reading.layout import Layout, Unrecognised
-from nidsline.reading.recognise import MAX_LINES_ABOVE_HEADER, recognise
+from nidsline.reading.layout import Unrecognised
+from nidsline.reading.reader import open_reader
 from nidsline.reading.sources import Source, damage_named
 
 
@@ -31,68 +26,22 @@ class Table:
 
     def __init__(self, source: Source, stream: io.BufferedReader, hints: Hints) -> None:
         self.source, self.name = source, source.name
-        self.set_aside: Counter[str] = Counter()  # lines that are not records
-        self._ends_abruptly = False
-        self._is_text = not stream.peek(4).startswith(b"PAR1")
-        if self._is_text:
-            layout, self._frames = self._text(stream, hints)
-        else:
-            from nidsline.reading import parquet
-
-            layout, self._frames = parquet.read(source, stream, hints)
-        self.format = layout.format.ignoring(hints.ignore)
-        self.layout: Layout = replace(layout, format=self.format)
+        self.reader = open_reader(source, stream, hints)
+        self.format = self.reader.layout.format.ignoring(hints.ignore)
+        self.layout = replace(self.reader.layout, format=self.format)
         self.labeller = Labeller(self.format, hints.benign)
         self._rules = [rule for path in hints.label_tables for rule in rules.read(path)]
         self._whole = hints.label_all
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        frames = (self._finish(frame) for frame in self._frames if len(frame))
+        frames = (self._finish(frame) for frame in self.reader.frames() if len(frame))
         with damage_named(self.name):
-            yield from frames if self.source.is_pipe else ahead(frames)
+            yield from frames if self.source.is_pipe else prefetch(frames)
 
-    def require(self, wanted: Format, names: Sequence[str]) -> None:
-        """Refuse the file unless it can give these features of `wanted`."""
-        have = [*self.layout.positions, *(() if self.layout.missing else self.format.derived)]
-        features.check(self.name, have, self.format, wanted, names)
-
-    def _text(self, stream: io.BufferedReader, hints: Hints) -> tuple[Layout, Iterator[pl.DataFrame]]:
-        live = self.source.is_pipe and isinstance(stream.raw, io.FileIO)
-        rest = self._limited(blocks(self.name, stream, live))
-        head = next(rest, b"").removeprefix(b"\xef\xbb\xbf")
-        if head.lstrip().startswith(b"{"):
-            layout = jsonlines.recognise(self.name, head, hints)
-            return layout, self._parse(jsonlines.Parser(layout, self.set_aside), chain([head], rest))
-        while True:
-            try:
-                layout = recognise(self.name, head, hints)
-                break
-            except Unrecognised:  # on a pipe, a title may arrive before its table
-                if head.count(b"\n") > MAX_LINES_ABOVE_HEADER or not (more := live and next(rest, b"")):
-                    raise
-                head += more
-        rest = rest if live else ahead(rest)
-        start = 0
-        for _ in range(layout.skip):
-            start = head.find(b"\n", start) + 1 or len(head)
-        return layout, self._parse(
-            delimited.Parser(self.name, layout, self.set_aside), chain([head[start:]], rest)
-        )
-
-    def _limited(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        size = 0
-        for block in blocks:
-            self.source.check_size(size := size + len(block))
-            yield block
-
-    def _parse(
-        self, parser: delimited.Parser | jsonlines.Parser, blocks: Iterable[bytes]
-    ) -> Iterator[pl.DataFrame]:
-        for block in filter(None, blocks):
-            *frames, last = parser.parse(block)
-            yield from frames
-            self._ends_abruptly = not block.endswith(b"\n") and isinstance(parser, delimited.Parser)
-            yield last
+    @property
+    def columns(self) -> list[str]:
+        """Those that its frames have, or can be given."""
+        return [*self.layout.positions, *(() if self.layout.missing else self.format.derived)]
 
     def _finish(self, frame: pl.DataFrame) -> pl.DataFrame:
         format, values, faults = self.format, {}, []
@@ -118,9 +67,9 @@ class Table:
         names = [name for name in self.format.names("feature") if name in frame]
         if not all(frame[name].has_nulls() for name in names):
             return frame
-        if self._is_text:
+        if self.reader.has_blank_lines:
             blank = pl.all_horizontal(pl.col("error", *self.layout.positions).is_null())
-            self.set_aside["blank"] += frame.select(blank.sum()).item()
+            self.reader.excluded["blank"] += frame.select(blank.sum()).item()
             frame = frame.filter(~blank)
         empty = pl.when(pl.all_horizontal(pl.col(names).is_null())).then(pl.lit("every feature is empty"))
         return frame.with_columns(pl.coalesce("error", empty))
@@ -130,7 +79,7 @@ class Table:
         own, details = ([n for n in self.format.names(role) if n in frame] for role in ("label", "detail"))
         ruled = [rules.apply(self._rules, frame, self.format, self.name)] if self._rules else []
         labels = frame.with_columns(label=pl.coalesce(*ruled, *own, pl.lit(None, pl.String)))["label"]
-        if self._ends_abruptly and not ruled and len(labels) and self.labeller.is_cut_short(labels[-1]):
+        if self.reader.ends_abruptly and not ruled and len(labels) and self.labeller.is_cut_short(labels[-1]):
             frame[-1, "error"] = "the label is cut short"
         classes = self.labeller.classes(labels, self._whole, frame["error"].is_null())
         for detail in details:
@@ -156,17 +105,12 @@ def _number(cell: pl.Expr, column: Column, decimal_comma: bool) -> tuple[pl.Expr
     return number, number.is_null() & ~text.is_in(MISSING)
 
 
-@contextmanager
-def open_table(source: Source, hints: Hints | None = None) -> Iterator[Table]:
-    with source.open() as stream:
-        yield Table(source, stream, hints or Hints())
-
-
 def tables(sources: Iterable[Source], hints: Hints, passed_over: list[str]) -> Iterator[Table]:
     """Open each source in turn. Notes found beside the data are added to `passed_over`."""
     for source in sources:
         try:
-            with open_table(source, hints.of(source.name)) as table:
+            with source.open() as stream:
+                table = Table(source, stream, hints.of(source.name))
                 hints = replace(hints, expected=hints.expected or table.format)
                 yield table
         except Unrecognised:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from nidsline.report.results import Experiment
+from nidsline.report.results import ExperimentResult
 
 Point = tuple[float, float]
 RAREST_ALARMS = 1e-4  # the left edge of the ROC, whose point is what happens at few false alarms
@@ -44,7 +44,7 @@ def _from_zero(label: str, values: Iterable[float], whole: bool = False) -> Axis
     return Axis(label, {step * at: f"{step * at:g}" for at in range(math.ceil(top / step) + 1)})
 
 
-def roc(experiment: Experiment) -> Chart | None:
+def roc(experiment: ExperimentResult) -> Chart | None:
     scores, curve = experiment.metrics, experiment.details["curve"]
     if scores["auc"] is None:
         return None
@@ -58,7 +58,7 @@ def roc(experiment: Experiment) -> Chart | None:
     )
 
 
-def precision_recall(experiment: Experiment) -> Chart | None:
+def precision_recall(experiment: ExperimentResult) -> Chart | None:
     if experiment.metrics["auc"] is None:
         return None
     curve = experiment.details["curve"]
@@ -71,7 +71,7 @@ def precision_recall(experiment: Experiment) -> Chart | None:
     )
 
 
-def losses(experiment: Experiment) -> Chart | None:
+def losses(experiment: ExperimentResult) -> Chart | None:
     history = experiment.details["run"]["history"]
     lines = {
         part: points

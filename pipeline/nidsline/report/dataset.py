@@ -1,41 +1,42 @@
 """The tables of a dataset's validation page."""
 
 from nidsline.data.profile import COUNTS
-from nidsline.report.results import Dataset
+from nidsline.report.results import DatasetResult
 from nidsline.report.tables import Cell, Table, cells, tags
 from nidsline.report.wording import extent, percent, reasons
+from nidsline.terminal import marked
 
 
-def tables(dataset: Dataset) -> dict[str, Table]:
+def tables(dataset: DatasetResult) -> dict[str, Table]:
     """By name. One that does not apply is left out."""
     found = {
         table.name: table for make in (_labels, _checks, _oddities, _files) if (table := make(dataset)).rows
     }
     for table in found.values():
-        table.about = f"Dataset {dataset.name}{' (stale)' * dataset.stale}: {extent(dataset.lineage)}."
+        table.about = f"Dataset {marked(dataset.name, stale=dataset.stale)}: {extent(dataset.lineage)}."
         table.simulated = dataset.simulated
     return found
 
 
-def _labels(dataset: Dataset) -> Table:
+def _labels(dataset: DatasetResult) -> Table:
     """A merge has columns for each parent too."""
     summary = dataset.summary
-    columns = [*summary.get("labels_by_parent", {}).items(), (dataset.name, summary["labels"])]
+    columns = [*summary.labels_by_parent.items(), (dataset.name, summary.labels)]
     totals = [max(sum(counts.values()), 1) for _, counts in columns]
     rows = [
         cells(
-            Cell(label, tags=tags(unknown_label=label in summary["unknown_labels"])),
+            Cell(label, tags=tags(unknown_label=label in summary.unknown_labels)),
             *(
                 Cell(n := counts.get(label, 0), percent(n / total), faint=not n, bar=n / total)
                 for (_, counts), total in zip(columns, totals, strict=True)
             ),
         )
-        for label in summary["labels"]
+        for label in summary.labels
     ]
     return Table("labels", "Classes", ["Class", *(name for name, _ in columns)], rows, pair=("rows", "%"))
 
 
-def _checks(dataset: Dataset) -> Table:
+def _checks(dataset: DatasetResult) -> Table:
     rows = [
         cells(
             check["expects"],
@@ -48,7 +49,7 @@ def _checks(dataset: Dataset) -> Table:
     return Table("checks", "Checks", ["Expectation", "Result", "Worst found", "Limit"], rows, words=2)
 
 
-def _oddities(dataset: Dataset) -> Table:
+def _oddities(dataset: DatasetResult) -> Table:
     rows = [
         cells(found["column"], *(Cell(found[count], faint=not found[count]) for count in COUNTS))
         for found in dataset.validation["oddities"]
@@ -57,20 +58,20 @@ def _oddities(dataset: Dataset) -> Table:
     return Table("oddities", "Oddities", header, rows)
 
 
-def _files(dataset: Dataset) -> Table:
+def _files(dataset: DatasetResult) -> Table:
     rows = [
         cells(
-            Cell(name, tags=tags(test_file=file["test"])),
-            *(reasons(file["rows"][kind]) or Cell("none", faint=True) for kind in ("set_aside", "rejected")),
-            file["rows"]["in"],
-            file["rows"]["kept"],
+            Cell(name, tags=tags(test_file=file.test)),
+            *(reasons(lost) or Cell("none", faint=True) for lost in (file.rows.excluded, file.rows.rejected)),
+            file.rows.total,
+            file.rows.kept,
         )
-        for name, file in dataset.summary["files"].items()
+        for name, file in dataset.summary.files.items()
     ]
     return Table(
         "files",
         "Every row accounted for",
-        ["File", "Set aside", "Rejected", "Rows in", "Rows kept"],
+        ["File", "Excluded", "Rejected", "Rows in", "Rows kept"],
         rows,
         words=3,
     )

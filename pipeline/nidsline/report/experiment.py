@@ -1,8 +1,9 @@
 """The tables of an experiment's page."""
 
-from nidsline.report.results import Experiment, Json
+from nidsline.report.results import ExperimentResult, Json
 from nidsline.report.tables import Cell, Table, cells, tags
 from nidsline.report.wording import SCORES, assignments, decimal, extent, percent, reasons, span
+from nidsline.terminal import marked
 
 GUESSES = {
     "forecast": "The forecast",
@@ -12,13 +13,13 @@ GUESSES = {
 MORE_SCORES = {"weighted_f1": "Weighted F1", "mcc": "Matthews correlation"}
 
 
-def about(experiment: Experiment) -> str:
-    split, merge = experiment.step("split"), experiment.step("merge").get("settings", {})
-    across = split["settings"]["protocol"] == "official" and merge.get("test_on_second")
-    chosen = f"{split['rows']['kept']:,} chosen rows of " * bool(split["rows"]["set_aside"])
+def about(experiment: ExperimentResult) -> str:
+    split, merge = experiment.lineage.split, experiment.merge.settings if experiment.merge else {}
+    across = split.settings["protocol"] == "official" and merge.get("test_on_second")
+    chosen = f"{split.rows.kept:,} chosen rows of " if split.rows.excluded else ""
     return (
-        f"{sum(split['classes']['test'].values()):,} test rows under the {split['settings']['protocol']} "
-        f"protocol, from {chosen}{extent(experiment.details['lineage'])}."
+        f"{sum(split.classes['test'].values()):,} test rows under the {split.settings['protocol']} "
+        f"protocol, from {chosen}{extent(experiment.lineage)}."
     ) + (f" It trains on {merge['first']} and is tested on {merge['second']}." if across else "")
 
 
@@ -26,24 +27,24 @@ def scored(scores: Json, intervals: Json, key: str) -> Cell:
     return Cell(percent(scores[key]), span(intervals[key]))
 
 
-def tables(experiment: Experiment) -> dict[str, Table]:
+def tables(experiment: ExperimentResult) -> dict[str, Table]:
     """By name. One that does not apply is left out."""
     makers = (_overall, _classes, _confusion, _attacks, _forecast, _balance, _quality, _lineage)
     found = {table.name: table for make in makers if (table := make(experiment)).rows}
     for table in found.values():
-        table.about = f"Experiment {experiment.name}{' (stale)' * experiment.stale}: {about(experiment)}"
+        table.about = f"Experiment {marked(experiment.name, stale=experiment.stale)}: {about(experiment)}"
         table.simulated = experiment.simulated
     return found
 
 
-def _overall(experiment: Experiment) -> Table:
+def _overall(experiment: ExperimentResult) -> Table:
     scores, intervals = experiment.metrics, experiment.details["intervals"]
     rows = [cells(name, scored(scores, intervals, key)) for key, name in (SCORES | MORE_SCORES).items()]
     return Table("scores", "Overall", ["Score", "Value"], [*rows, cells("AUC", percent(scores["auc"]))])
 
 
-def _classes(experiment: Experiment) -> Table:
-    intervals, unseen = experiment.details["intervals"]["classes"], experiment.step("split")["unseen"]
+def _classes(experiment: ExperimentResult) -> Table:
+    intervals, unseen = experiment.details["intervals"]["classes"], experiment.lineage.split.unseen
     rows = [
         cells(
             Cell(name, tags=tags(unseen=name in unseen, untested=not scores["support"])),
@@ -61,7 +62,7 @@ def _classes(experiment: Experiment) -> Table:
     return Table("classes", "Class by class", ["Class", "Test rows", "Precision", "Recall", "F1"], rows)
 
 
-def _confusion(experiment: Experiment) -> Table:
+def _confusion(experiment: ExperimentResult) -> Table:
     classes = experiment.details["classes"]
     rows = [
         cells(
@@ -75,10 +76,10 @@ def _confusion(experiment: Experiment) -> Table:
         )
         for truth, counts in zip(classes, experiment.details["confusion"], strict=True)
     ]
-    return Table("confusion", "Confusion matrix", ["Truth / verdict", *classes], rows)
+    return Table("confusion", "Confusion matrix", ["Truth / prediction", *classes], rows)
 
 
-def _attacks(experiment: Experiment) -> Table:
+def _attacks(experiment: ExperimentResult) -> Table:
     rows = [
         cells(
             Cell(each["attack"], tags=tags(unseen=not each["seen_in_training"])),
@@ -91,7 +92,7 @@ def _attacks(experiment: Experiment) -> Table:
     return Table("attacks", "Alerts by attack type", ["Attack", "Test rows", "Missed", "Detected (%)"], rows)
 
 
-def _forecast(experiment: Experiment) -> Table:
+def _forecast(experiment: ExperimentResult) -> Table:
     forecast = experiment.metrics.get("forecast", {})
     shares = {
         "accuracy": "Accuracy (%)",
@@ -108,10 +109,10 @@ def _forecast(experiment: Experiment) -> Table:
     return Table("forecast", "Forecast against persistence", ["Guess", *shares.values(), "Lead (rows)"], rows)
 
 
-def _balance(experiment: Experiment) -> Table:
-    parts = experiment.step("split")["classes"]
+def _balance(experiment: ExperimentResult) -> Table:
+    parts = experiment.lineage.split.classes
     columns = {"Training": parts["train"]}
-    if resampled := experiment.step("resample").get("classes"):
+    if resampled := experiment.resample and experiment.resample.classes:
         columns |= {"After resampling": resampled["after"], "Of which synthetic": resampled["synthetic"]}
     columns |= {"Validation": parts["validation"], "Test": parts["test"]}
     largest = max(max(counts.values(), default=0) for counts in columns.values())
@@ -125,8 +126,8 @@ def _balance(experiment: Experiment) -> Table:
     return Table("balance", "Class balance", ["Class", *columns], rows)
 
 
-def _quality(experiment: Experiment) -> Table:
-    classes = (experiment.step("resample").get("quality") or {}).get("classes", {})
+def _quality(experiment: ExperimentResult) -> Table:
+    classes = ((experiment.resample and experiment.resample.quality) or {}).get("classes", {})
     columns = {
         "Recall from synthetic rows (%)": ("synthetic_recall", percent),
         "Recall from real rows (%)": ("real_recall", percent),
@@ -142,30 +143,23 @@ def _quality(experiment: Experiment) -> Table:
     return Table("quality", "How good the synthetic rows are", ["Class", "Held-out rows", *columns], rows)
 
 
-def _lineage(experiment: Experiment) -> Table:
+def _lineage(experiment: ExperimentResult) -> Table:
     rows = [
         cells(
-            step["stage"],
-            step["name"],
-            next(iter(step["output"].values()))[:12],
-            reasons(step["rows"]["set_aside"] | step["rows"]["rejected"]),
-            step["rows"]["in"],
-            step["rows"]["kept"],
+            step.stage,
+            step.name,
+            next(iter(step.output.values()))[:12],
+            reasons(step.rows.excluded | step.rows.rejected),
+            step.rows.total,
+            step.rows.kept,
         )
-        for step in experiment.details["lineage"]
+        for step in experiment.lineage
     ]
-    header = ["Stage", "Name", "SHA-256 of its output", "Set aside or rejected", "Rows in", "Rows kept"]
+    header = ["Stage", "Name", "SHA-256 of its output", "Excluded or rejected", "Rows in", "Rows kept"]
     return Table("lineage", "Lineage", header, rows, words=4)
 
 
-def settings(experiment: Experiment) -> dict[str, str]:
+def settings(experiment: ExperimentResult) -> dict[str, str]:
     """Those that produced the scores, by stage."""
-    steps = filter(None, map(experiment.step, ("split", "resample", "train")))
-    return {step["stage"]: assignments(step["settings"]) for step in steps}
-
-
-def inputs(experiment: Experiment) -> dict[str, str]:
-    """The SHA-256 of each file that no stage made: raw data, and a user's network."""
-    steps = experiment.details["lineage"]
-    made = {path for step in steps for path in step["output"]}
-    return {path: digest for step in steps for path, digest in step["inputs"].items() if path not in made}
+    steps = filter(None, map(experiment.lineage.find, ("split", "resample", "train")))
+    return {step.stage: assignments(step.settings) for step in steps}

@@ -48,7 +48,7 @@ def as_csv(table: Table) -> str:
     )
     out = io.StringIO()
     csv.writer(out).writerows(
-        ["'" * bool(re.search(FORMULA, text)) + text for text in (*line, remark)]
+        [f"'{text}" if re.search(FORMULA, text) else text for text in (*line, remark)]
         for line, remark in zip([header, *lines], ["About", *remarks], strict=True)
     )
     return out.getvalue()
@@ -65,7 +65,7 @@ def as_latex(table: Table, label: str) -> str:
 
     header = [_stacked(heading, "l" if at < table.words else "r") for at, heading in enumerate(table.header)]
     top, *lines = (" & ".join(line) + r" \\" for line in (header, *(map(written, row) for row in table.rows)))
-    pair = "Cells show: {} ({}).".format(*table.pair) * any(table.paired)
+    pair = "Cells show: {} ({}).".format(*table.pair) if any(table.paired) else ""
     caption = [
         f"{table.title}.",
         _about(table),
@@ -105,4 +105,4 @@ def _tags(cell: Cell) -> str:
 
 
 def _about(table: Table) -> str:
-    return ("Simulated data. " * table.simulated + table.about).strip()
+    return (f"Simulated data. {table.about}" if table.simulated else table.about).strip()

@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 
-from nidsline.report.contests import Contest
 from nidsline.report.experiment import about
+from nidsline.report.leaderboards import Leaderboard
 from nidsline.report.results import Results
 from nidsline.report.tables import Cell, Table, cells, tags
 from nidsline.report.wording import SCORES, extent, percent
 
 
-def answers(contests: Sequence[Contest]) -> Table:
+def answers(leaderboards: Sequence[Leaderboard]) -> Table:
     """A line for each set of test rows."""
     rows = []
-    for contest in contests:
-        best, settings = contest.best, contest.split["settings"]
+    for leaderboard in leaderboards:
+        best, settings = leaderboard.best, leaderboard.split.settings
         data = Cell(
             settings["dataset"],
             link=f"index.html#best-{best.name}",
-            tags=tags(simulated=best.simulated, excerpt="excerpt" in extent(best.details["lineage"])),
+            tags=tags(simulated=best.simulated, excerpt="excerpt" in extent(best.lineage)),
         )
         rows.append(
             cells(
                 data,
                 settings["protocol"],
-                Cell(contest.method(best), link=best.page, tags=tags(stale=best.stale)),
-                len(contest.ranked),
-                len(contest.split["classes"]["test"]),
-                sum(contest.split["classes"]["test"].values()),
+                Cell(leaderboard.method(best), link=best.page, tags=tags(stale=best.stale)),
+                len(leaderboard.ranked),
+                len(leaderboard.split.classes["test"]),
+                sum(leaderboard.split.classes["test"].values()),
                 *(percent(best.metrics[key]) for key in SCORES),
             )
         )
@@ -83,7 +83,5 @@ def datasets(results: Results) -> Table:
             rows.append(cells(Cell(each.name, tags=("not validated",)), "", "", ""))
             continue
         name = Cell(each.name, link=each.page, tags=tags(simulated=each.simulated, stale=each.stale))
-        rows.append(
-            cells(name, extent(each.lineage), each.summary["rows"]["kept"], len(each.summary["labels"]))
-        )
+        rows.append(cells(name, extent(each.lineage), each.summary.rows.kept, len(each.summary.labels)))
     return Table("data", "Datasets", ["Dataset", "Data", "Rows kept", "Labels"], rows, words=2)

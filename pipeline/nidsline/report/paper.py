@@ -9,8 +9,8 @@ from nidsline.papers import paper as printed
 from nidsline.papers.paper import Grid, Paper, Placement, Run
 from nidsline.report import charts, readings
 from nidsline.report.charts import Chart
-from nidsline.report.contests import Contest
-from nidsline.report.results import Experiment, Results
+from nidsline.report.leaderboards import Leaderboard
+from nidsline.report.results import ExperimentResult, Results
 from nidsline.report.tables import Cell, Table, cells
 from nidsline.report.wording import DASH, UNKNOWN, assignments, decimal, extent, percent
 
@@ -36,7 +36,7 @@ class Measurement:
     link: str
     notes: tuple[str, ...]
     rank: tuple[bool, int]  # of several for one cell the lowest is shown: fresh, then closest to the recipe
-    experiment: Experiment | None = None  # unless it is a mean over folds
+    experiment: ExperimentResult | None = None  # unless it is a mean over folds
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ class Block:
 class Reproduction:
     """How far a project has reproduced a paper."""
 
-    def __init__(self, paper: Paper, results: Results, contests: Sequence[Contest]) -> None:
+    def __init__(self, paper: Paper, results: Results, leaderboards: Sequence[Leaderboard]) -> None:
         self.paper, self.page = paper, f"pages/papers/{paper.name}.html"
         self.measured: dict[Conditions, dict[Run, Measurement]] = defaultdict(dict)
-        self.contests = contests
+        self.leaderboards = leaderboards
         placements = [placement for placement in results.placements if placement.paper == paper.name]
         found = (measurement for placement in placements for measurement in _measure(placement, results))
         for conditions, run, measurement in sorted(found, key=lambda each: each[2].rank):
@@ -85,7 +85,7 @@ class Reproduction:
                     rebuilt,
                     [chart(each) for each in ran for chart in drawn],
                     bool(used),
-                    self._command(name, grid, conditions) * (len(used) < len(runs)),
+                    self._command(name, grid, conditions) if len(used) < len(runs) else "",
                 )
 
     def _command(self, table: str, grid: Grid, conditions: Conditions | None) -> str:
@@ -95,11 +95,14 @@ class Reproduction:
             options += [word for each in conditions.split for word in ("--set", each)]
         return shlex.join(["nids", "paper", "add", self.paper.name, *options])
 
-    def _beaten(self, experiments: Collection[Experiment]) -> Iterator[str]:
+    def _beaten(self, experiments: Collection[ExperimentResult]) -> Iterator[str]:
         """Says so where a model from outside the paper does better than all of these."""
         names = {each.name for each in experiments}
-        for contest in self.contests:
-            best, theirs = contest.best, next((each for each in contest.ranked if each.name in names), None)
+        for leaderboard in self.leaderboards:
+            best, theirs = (
+                leaderboard.best,
+                next((each for each in leaderboard.ranked if each.name in names), None),
+            )
             if theirs and best.model not in self.paper.models:
                 ahead, behind = (percent(each.metrics["macro_f1"]) for each in (best, theirs))
                 yield (
@@ -110,7 +113,7 @@ class Reproduction:
     def _table(
         self,
         name: str,
-        table: printed.Table,
+        table: printed.PublishedTable,
         grid: Grid,
         conditions: Conditions | None,
         used: dict[Run, Measurement],
@@ -119,7 +122,7 @@ class Reproduction:
         notes = dict.fromkeys(note for each in used.values() for note in each.notes)
         shared = [note for note in notes if all(note in each.notes for each in used.values())]
 
-        def cell(wanted: printed.Cell | None) -> Cell:
+        def cell(wanted: printed.PublishedCell | None) -> Cell:
             if wanted is None:
                 return Cell("")
             published = "" if simulated or not grid.source else wanted.published or DASH
@@ -132,7 +135,7 @@ class Reproduction:
         dataset = self.paper.datasets[grid.dataset].title
         title = f"{dataset}: {grid.source} of {self.paper.name}" if grid.source and not simulated else dataset
         rows = [cells(heading, *map(cell, row)) for heading, row in grid.rows.items()]
-        throughout = f"Throughout: {table.every}. " * bool(table.every)
+        throughout = f"Throughout: {table.every}. " if table.every else ""
         about = f"{throughout}{UNITS[table.unit]} {self._about(conditions)}"
         return Table(
             name, title, ["", *table.columns], rows, about, simulated, 1, ("measured", "published"), shared
@@ -145,8 +148,8 @@ class Reproduction:
         return (
             f"Measured on {conditions.dataset}: {conditions.data}, with the {conditions.recipe} recipe, "
             f"under the {conditions.protocol} protocol"
-            f"{f' (the paper uses {theirs})' * (conditions.protocol != theirs)}"
-            f"{', and with ' * bool(conditions.split)}{', '.join(conditions.split)}."
+            f"{'' if conditions.protocol == theirs else f' (the paper uses {theirs})'}"
+            f"{', and with ' if conditions.split else ''}{', '.join(conditions.split)}."
         )
 
 
@@ -154,7 +157,7 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
     """Scores that came from other settings than the experiment has now are no measurement of its cell."""
     experiment, run = results.experiments[placement.experiment], placement.run
     link = experiment.page if experiment.metrics else ""
-    notes = [f"Trained with {assignments(placement.training)}."] * bool(placement.training)
+    notes = [f"Trained with {assignments(placement.training)}."] if placement.training else []
     split = tuple(assignments({key: value}) for key, value in placement.split.items() if key != "protocol")
 
     def conditions(simulated: bool, data: str) -> Conditions:
@@ -176,7 +179,7 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
             (experiment.stale, len(placement.training)),
             experiment,
         )
-        yield conditions(experiment.simulated, extent(experiment.details["lineage"])), run, found
+        yield conditions(experiment.simulated, extent(experiment.lineage)), run, found
 
 
 def _shown(value: float | None, unit: str) -> str | int:

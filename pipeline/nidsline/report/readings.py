@@ -3,7 +3,8 @@
 from statistics import fmean
 
 from nidsline.formats.base import key
-from nidsline.report.results import Experiment, Json
+from nidsline.lineage.steps import CleanStep
+from nidsline.report.results import ExperimentResult, Json
 
 Readings = dict[tuple[str, str], float | None]  # by score, and by the `key` of what it is a score of
 AVERAGED = ("precision", "recall", "f1")
@@ -18,7 +19,7 @@ def of_scores(scores: Json) -> Readings:
     return {(score, ""): value for score, value in scores.items() if not isinstance(value, dict)}
 
 
-def of_experiment(experiment: Experiment) -> Readings:
+def of_experiment(experiment: ExperimentResult) -> Readings:
     scores, run = experiment.metrics, experiment.details["run"]
     found = of_scores(scores) | _of_attacks(experiment.details["confusion"]) | _row_counts(experiment)
     found["epoch_seconds", ""] = run["train_seconds"] / run["epochs"] if run["epochs"] else None
@@ -43,16 +44,12 @@ def _of_attacks(confusion: list[list[int]]) -> Readings:
     return {(score, "attacks"): caught / whole if whole else None for score, whole in wholes.items()}
 
 
-def _row_counts(experiment: Experiment) -> Readings:
-    merge, lineage = experiment.step("merge"), experiment.details["lineage"]
-    origins = {
-        step["name"]: step["origin"]["name"]
-        for step in lineage
-        if step["stage"] == "clean" and step["origin"]
-    }
-    counts = {f"rows_{when}": rows for when, rows in experiment.step("resample").get("classes", {}).items()}
-    if merge:
-        counts["rows"] = merge["labels"]
-        counts |= {f"rows_{origins.get(name)}": rows for name, rows in merge["labels_by_parent"].items()}
+def _row_counts(experiment: ExperimentResult) -> Readings:
+    origins = {step.name: step.origin["name"] for step in experiment.lineage.all(CleanStep) if step.origin}
+    resampled = experiment.resample.classes if experiment.resample else {}
+    counts = {f"rows_{when}": rows for when, rows in resampled.items()}
+    if merge := experiment.merge:
+        counts["rows"] = merge.labels
+        counts |= {f"rows_{origins.get(name)}": rows for name, rows in merge.labels_by_parent.items()}
     # A class that is not listed has no rows.
     return {(score, key(name)): n for score, rows in counts.items() for name, n in ({"": 0} | rows).items()}

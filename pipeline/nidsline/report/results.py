@@ -1,15 +1,17 @@
 """What the report is made from: the content of metrics, details, validation and lineage files."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from nidsline.lineage.steps import DataStep, Lineage, ResampleStep
 from nidsline.papers.paper import Placement
 
 Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Experiment:
+class ExperimentResult:
     name: str
     model: str
     recipe: str
@@ -31,14 +33,14 @@ class Experiment:
     @property
     def method(self) -> str:
         """The model that was scored, and its sampler."""
-        sampler = self.step("resample").get("settings", {}).get("sampler")
-        return " + ".join(filter(None, [self.step("train")["settings"]["model"], sampler]))
+        sampler = self.resample.settings["sampler"] if self.resample else None
+        return " + ".join(filter(None, [self.lineage.training.settings["model"], sampler]))
 
     @property
     def caveats(self) -> list[str]:
         """What belongs beside its scores wherever they are quoted."""
-        found = ["Stale: its data, settings or code have changed since it ran."] * self.stale
-        if leaks := self.step("split")["identifiers_as_features"]:
+        found = ["Stale: its data, settings or code have changed since it ran."] if self.stale else []
+        if leaks := self.lineage.split.identifiers_as_features:
             found.append(
                 f"Identifiers are used as features, and can give the label away: {', '.join(leaks)}."
             )
@@ -49,13 +51,21 @@ class Experiment:
             )
         return found + self.details["run"]["notes"]
 
-    def step(self, stage: str) -> Json:
-        """The last step of that stage in its lineage, if there is one."""
-        return next((step for step in reversed(self.details["lineage"]) if step["stage"] == stage), {})
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage.parse(self.details.get("lineage", ()))
+
+    @property
+    def resample(self) -> ResampleStep | None:
+        return next(iter(self.lineage.all(ResampleStep)), None)
+
+    @property
+    def merge(self) -> DataStep | None:
+        return data if (data := self.lineage.latest(DataStep)).stage == "merge" else None
 
 
 @dataclass(frozen=True)
-class Repeat:
+class RepeatResult:
     name: str
     experiment: str
     scores: Json  # empty until it has finished
@@ -63,20 +73,20 @@ class Repeat:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class DatasetResult:
     name: str
     validation: Json  # empty until it has passed
-    lineage: list[Json]
+    lineage: Lineage
     stale: bool = False
 
     @property
-    def summary(self) -> Json:
+    def summary(self) -> DataStep:
         """The step that was validated: a clean or a merge."""
-        return self.lineage[-2]
+        return self.lineage.latest(DataStep)
 
     @property
     def simulated(self) -> bool:
-        return self.summary["simulated"]
+        return self.summary.simulated
 
     @property
     def page(self) -> str:
@@ -85,15 +95,15 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Results:
-    experiments: dict[str, Experiment]
-    repeats: list[Repeat]
-    datasets: dict[str, Dataset]
+    experiments: dict[str, ExperimentResult]
+    repeats: list[RepeatResult]
+    datasets: dict[str, DatasetResult]
     placements: list[Placement]
 
     @property
-    def finished(self) -> list[Experiment]:
+    def finished(self) -> list[ExperimentResult]:
         return [experiment for experiment in self.experiments.values() if experiment.metrics]
 
     @property
-    def validated(self) -> list[Dataset]:
+    def validated(self) -> list[DatasetResult]:
         return [dataset for dataset in self.datasets.values() if dataset.validation]

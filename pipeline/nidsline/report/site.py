@@ -7,8 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nidsline import papers
 from nidsline.report import charts, dataset, experiment, overview, wording
-from nidsline.report.contests import contests
 from nidsline.report.exports import as_csv, as_latex
+from nidsline.report.leaderboards import leaderboards
 from nidsline.report.paper import Reproduction
 from nidsline.report.results import Results
 from nidsline.report.tables import Table
@@ -34,7 +34,7 @@ def render(results: Results) -> dict[str, str]:
         def export(table: Table) -> str:
             """Called for each table that the page shows. Returns the path of its exports, less the suffix."""
             folder = "pages/overview" if path == INDEX else place.with_suffix("")
-            stem = f"{folder}/{table.name}{'-simulated' * table.simulated}"
+            stem = f"{folder}/{table.name}{'-simulated' if table.simulated else ''}"
             files.update(
                 {f"{stem}.csv": as_csv(table), f"{stem}.tex": as_latex(table, stem.removeprefix("pages/"))}
             )
@@ -43,14 +43,14 @@ def render(results: Results) -> dict[str, str]:
         root = "../" * (len(place.parts) - 1)
         files[path] = templates.get_template(template).render(root=root, export=export, **content)
 
-    rankings = contests(results)
-    entered = {each.name: contest for contest in rankings for each in contest.ranked}
+    rankings = leaderboards(results)
+    entered = {each.name: leaderboard for leaderboard in rankings for each in leaderboard.ranked}
     reproductions = [Reproduction(papers.load(name), results, rankings) for name in papers.NAMES]
     page(
         INDEX,
         "overview.html",
         results=results,
-        contests=rankings,
+        leaderboards=rankings,
         answers=overview.answers(rankings),
         reproductions=reproductions,
         datasets=overview.datasets(results),
@@ -62,13 +62,12 @@ def render(results: Results) -> dict[str, str]:
             each.page,
             "experiment.html",
             experiment=each,
-            contest=entered[each.name],
-            dataset=results.datasets.get(each.step("split")["settings"]["dataset"]),
+            leaderboard=entered[each.name],
+            dataset=results.datasets.get(each.lineage.split.settings["dataset"]),
             about=experiment.about(each),
             tables=experiment.tables(each),
             curves=[chart(each) for chart in (charts.roc, charts.precision_recall, charts.losses)],
             settings=experiment.settings(each),
-            inputs=experiment.inputs(each),
         )
     for data in results.validated:
         page(data.page, "dataset.html", dataset=data, tables=dataset.tables(data))

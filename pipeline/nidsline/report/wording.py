@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nidsline.report.results import Json
+from nidsline.lineage.steps import CleanStep, Lineage
 
 UNKNOWN = "n/a"
 DASH = "\N{EN DASH}"
@@ -30,7 +30,7 @@ def decimal(value: float | None, digits: int = 2) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def reasons(counts: Mapping[str, int]) -> str:
@@ -45,22 +45,19 @@ def assignments(settings: Mapping[str, Any]) -> str:
     )
 
 
-def extent(lineage: Sequence[Json]) -> str:
+def extent(lineage: Lineage) -> str:
     """Which data a lineage starts from, and how much of it."""
-    return " merged with ".join(_source(step) for step in lineage if step["stage"] == "clean")
+    return " merged with ".join(_source(step) for step in lineage.all(CleanStep))
 
 
-def _source(step: Json) -> str:
-    origin, counts = step["origin"], step["rows"]
-    rows = counts["kept"] + counts["set_aside"].get("unlabelled", 0) + sum(counts["rejected"].values())
-    if step["simulated"]:
+def _source(step: CleanStep) -> str:
+    origin, rows = step.origin, step.rows.records
+    if step.simulated:
         return f"a simulation{' of ' + origin['title'] if origin else ''} ({rows:,} rows)"
     if origin is None:
         return f"{rows:,} rows not known to be from a public dataset"
     if origin["rows"] is None:
-        return (
-            f"{plural(len(step['files']), 'file')} of {origin['title']} ({rows:,} rows, perhaps an excerpt)"
-        )
+        return f"{plural(len(step.files), 'file')} of {origin['title']} ({rows:,} rows, perhaps an excerpt)"
     if rows < origin["rows"]:
         return f"an excerpt of {origin['title']} ({rows:,} of its {origin['rows']:,} rows)"
     return f"{origin['title']} ({rows:,} rows)"

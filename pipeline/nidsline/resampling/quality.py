@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import NearestNeighbors
 
-from nidsline.parallel import mapped
+from nidsline.parallel import thread_map
 from nidsline.resampling.arrays import at_most, generator
 from nidsline.resampling.records import Resampled
 
@@ -55,7 +55,7 @@ def quality(
         c: rows[np.resize(rng.permutation(len(rows)), len(synthetic[c]) if c in synthetic else size)]
         for c, rows in real.items()
     }
-    from_synthetic, from_real = mapped(
+    from_synthetic, from_real = thread_map(
         lambda rows: _recalls(rows, held, seed), [as_many | synthetic, as_many]
     )
 

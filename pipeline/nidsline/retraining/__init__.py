@@ -1,1 +1,1 @@
-"""Keeping a model current: finding new files, dealing their rows, and judging a challenger."""
+"""Keeping a model current: new files become batches, and a challenger may replace the deployed model."""

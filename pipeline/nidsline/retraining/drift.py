@@ -13,11 +13,13 @@ from nidsline.model.trained import Model
 
 def drift(model: Model, rows: pl.DataFrame, trained_attacks: Collection[str]) -> dict[str, Any]:
     """`features` maps those that moved to their PSI, and is None if the rows are too few to tell."""
-    x = model.encoder.transform(rows.sample(min(len(rows), SAMPLED_ROWS), seed=0))
+    x = model.features.encoder.transform(rows.sample(min(len(rows), SAMPLED_ROWS), seed=0))
     attacks = Counter(dict(rows["attack"].value_counts().rows()))
     return {
         "rows": len(rows),
-        "features": model.reference.drifted(x, model.encoder.outputs) if len(x) >= FEWEST_ROWS else None,
+        "features": model.reference.drifted(x, model.features.encoder.outputs)
+        if len(x) >= FEWEST_ROWS
+        else None,
         "new_attacks": {
             name: count for name, count in by_count(attacks).items() if name not in trained_attacks
         },

@@ -11,7 +11,7 @@ from nidsline.retraining.policy import Policy
 from nidsline.retraining.review import SUSPECT
 from nidsline.terminal import percent
 
-CONTESTED = {"macro_f1": "macro-F1", "accuracy": "accuracy"}
+COMPARED = {"macro_f1": "macro-F1", "accuracy": "accuracy"}
 LEAST_MCC = 0.2
 FEWEST_OF_A_CLASS = 10
 MOST_SILENCED = 0.1  # of the alerts that are held for review as possible attacks
@@ -19,8 +19,8 @@ MOST_SILENCED = 0.1  # of the alerts that are held for review as possible attack
 Pair = tuple[pl.DataFrame, pl.DataFrame]  # the predictions of the current model and of the challenger
 
 
-def judge(
-    new: Pair, frozen: Pair, taught: Collection[str], policy: Policy, in_review: Pair | None = None
+def decide_promotion(
+    new: Pair, fixed: Pair, taught: Collection[str], policy: Policy, in_review: Pair | None = None
 ) -> dict[str, Any]:
     """The `outcome`, its `reasons` and the figures. `taught` is the attacks in the new training rows.
 
@@ -33,15 +33,15 @@ def judge(
         lenient = _moves(differences.paired(rows))
         moves = {name: 0 if move < 0 <= lenient[name] else move for name, move in moves.items()}
     figures = {
-        "new": _figures(new) | {"intervals": {n: bounds[n] for n in CONTESTED}},
-        "frozen": _figures(frozen),
+        "new": _figures(new) | {"intervals": {n: bounds[n] for n in COMPARED}},
+        "frozen": _figures(fixed),
     }
     before, after = figures["new"]["current"], figures["new"]["challenger"]
     said = {
-        n: f"{title} goes from {percent(before[n])} to {percent(after[n])}" for n, title in CONTESTED.items()
+        n: f"{title} goes from {percent(before[n])} to {percent(after[n])}" for n, title in COMPARED.items()
     }
     harms = [f"on the new rows, {said[name]}" for name, move in moves.items() if move < 0]
-    losses = _losses(_beside(frozen), policy)
+    losses = _losses(_beside(fixed), policy)
     harms += _unlearnable(new[1], taught) + (_silenced(in_review, policy) if in_review else [])
     harms += [loss for loss, rows in losses.items() if rows > policy.spare_rows]
     if harms:
@@ -49,13 +49,16 @@ def judge(
     elif gains := [f"on the new rows, {said[name]}" for name, move in moves.items() if move > 0]:
         outcome, reasons = "promoted", gains
     else:
-        outcome, reasons = "kept", [f"on the new rows, {said['macro_f1']}, which is within noise"]
+        outcome, reasons = (
+            "kept",
+            [f"on the new rows, {said['macro_f1']}, which is not statistically significant"],
+        )
     spared = [loss for loss in losses if loss not in harms]
     return {"outcome": outcome, "reasons": reasons, "spared": spared, "scores": figures}
 
 
 def _moves(bounds: Mapping[str, Any]) -> dict[str, int]:
-    return {name: differences.direction(name, bounds[name] or [0, 0]) for name in CONTESTED}
+    return {name: differences.direction(name, bounds[name] or [0, 0]) for name in COMPARED}
 
 
 def _beside(pair: Pair) -> pl.DataFrame:
@@ -93,6 +96,8 @@ def _losses(rows: pl.DataFrame, policy: Policy) -> dict[str, int]:
             score = f"the recall of {name} falls"
             if name == BENIGN:
                 score, before, after = "false alarms rise", count - before, count - after
-            change = f"from {percent(before / count)} to {percent(after / count)} of {count:,} frozen rows"
+            change = (
+                f"from {percent(before / count)} to {percent(after / count)} of {count:,} fixed test rows"
+            )
             losses[f"{score} {change}, beyond the margin of {100 * margin:g} points"] = lost
     return losses

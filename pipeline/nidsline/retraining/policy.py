@@ -7,9 +7,9 @@ from nidsline.errors import UserError
 
 @dataclass(frozen=True)
 class Policy:
-    holdout: float = 0.3  # the share of the new rows, the last, that both models are judged on
-    min_rows: int = 100  # the fewest such rows to judge on
-    recall_margin: float = 0.02  # the recall that an attack class may lose on the frozen test rows
+    holdout: float = 0.3  # the share of the new rows, the last, that both models are compared on
+    min_rows: int = 100  # the fewest such rows to compare them on
+    recall_margin: float = 0.02  # the recall that an attack class may lose on the fixed test rows
     false_alarm_margin: float = 0.005  # the false-alarm rate that may be gained there
     spare_rows: int = 4  # that any class may lose: a sign test cannot tell fewer than five from chance
     label_all: str | None = None  # for the new rows that have no label

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nidsline.evaluation.metrics import HEADLINES
-from nidsline.terminal import counted, percent
+from nidsline.terminal import counted, in_words, marked, percent
 
 OUTCOMES = {
     "promoted": "Promoted {model} as version {version}, in place of {current}",
-    "kept": "{current} stays in service, and the batch is kept for later challengers",
-    "quarantined": "{current} stays in service, and the batch is quarantined",
-    "waiting": "{current} stays in service, and the batch waits for more rows",
+    "kept": "{current} stays deployed, and the batch is kept for later challengers",
+    "quarantined": "{current} stays deployed, and the batch is quarantined",
+    "waiting": "{current} stays deployed, and the batch waits for more rows",
 }
 
 
 def lines(decision: Mapping[str, Any]) -> Iterator[str]:
     drift = decision["drift"]
-    yield f"New rows{' (simulated data)' * decision['simulated']}: {counted(decision['rows']) or 'none'}."
+    parts = counted({in_words(part): rows for part, rows in decision["rows"].items()})
+    yield f"{marked('New rows', simulated_data=decision['simulated'])}: {parts or 'none'}."
     if moved := drift["features"]:
         most = ", ".join(f"{name} {index:.2f}" for name, index in list(moved.items())[:8])
         yield f"Drift: {len(moved)} features moved. The largest PSI: {most}."
@@ -25,7 +26,7 @@ def lines(decision: Mapping[str, Any]) -> Iterator[str]:
     if drift["new_attacks"]:
         yield f"Attacks that the current model never saw: {counted(drift['new_attacks'], 8)}."
     for rows, scores in decision.get("scores", {}).items():
-        yield f"On {scores['rows']:,} {rows} rows, current and challenger:"
+        yield f"On {scores['rows']:,} {in_words(rows)} rows, current and challenger:"
         for name in HEADLINES:
             yield f"  {name:<20}{percent(scores['current'][name]):>8}{percent(scores['challenger'][name]):>9}"
     for loss in decision.get("spared", ()):

@@ -43,7 +43,7 @@ class Options(BaseModel, extra="forbid"):
 
 
 def create_app(
-    in_service: Callable[[], Model], upload_mb: int, token: str | None = None, hosts: tuple[str, ...] = ()
+    deployed: Callable[[], Model], upload_mb: int, token: str | None = None, hosts: tuple[str, ...] = ()
 ) -> FastAPI:
     """With no token, only requests addressed to `hosts` are answered, which stops DNS rebinding."""
     app = FastAPI(
@@ -89,19 +89,19 @@ def create_app(
     def scoring(uploads: list[UploadFile], explain: bool) -> Iterator[tuple[Scorer, Iterator[pl.DataFrame]]]:
         with one_at_a_time, TemporaryDirectory() as folder:
             scorer = Scorer(
-                in_service(), _sources(uploads, Path(folder), UNPACKS_BY * upload_mb << 20), explain
+                deployed(), _sources(uploads, Path(folder), UNPACKS_BY * upload_mb << 20), explain
             )
             yield scorer, _bounded(scorer)
 
     @api.get("/model", summary="Describe the model")
     def describe() -> dict[str, Any]:
         """Its name and hash, its classes, the features that it needs, and the upload limit."""
-        model = in_service()
+        model = deployed()
         return {
             "model": model.id,
-            "format": model.format.title,
+            "format": model.features.format.title,
             "classes": model.classes,
-            "features": model.encoder.inputs,
+            "features": model.features.names,
             "threshold": model.threshold,
             "simulated": model.simulated,
             "upload_limit_mb": upload_mb,
@@ -139,7 +139,7 @@ def _sources(uploads: list[UploadFile], folder: Path, limit: int) -> list[Source
     sources = []
     for number, upload in enumerate(uploads):
         name = upload.filename or "upload"
-        path = folder / f"{number}{'.zip' * name.lower().endswith('.zip')}"
+        path = folder / f"{number}{'.zip' if name.lower().endswith('.zip') else ''}"
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)
         found = [replace(source, limit=limit // len(uploads)) for source in find(path, name)]

@@ -1,1 +1,1 @@
-"""Choosing rows, classes and features, and dealing the rows out to training, validation and test."""
+"""Choosing rows and classes, and assigning the rows to training, validation and test."""

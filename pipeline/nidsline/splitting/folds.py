@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from nidsline.errors import UserError
+from nidsline.features.selection import row_hashes
 from nidsline.splitting import protocols
-from nidsline.splitting.features import twin_hashes
 from nidsline.splitting.settings import Splitting
 
 
@@ -15,12 +15,12 @@ def cross_validation(
 ) -> Iterator[list[pl.DataFrame]]:
     """Training, validation and test rows, with each fold as the test rows in turn."""
     classes = rows["label"].rank("dense").to_numpy()
-    twins = None if settings.protocol == "random" else twin_hashes(rows.select(features)).to_numpy()
-    fold = protocols.folds(classes, twins, folds, settings.split_seed)
+    hashes = None if settings.protocol == "random" else row_hashes(rows.select(features)).to_numpy()
+    fold = protocols.folds(classes, hashes, folds, settings.split_seed)
     if len(set(fold)) < folds:
         raise UserError(f"There are too few distinct rows for {folds} folds. Ask for fewer.")
     for turn in range(folds):
         part = protocols.stratified(
-            classes, twins, fold == turn, settings.validation_size, settings.split_seed
+            classes, hashes, fold == turn, settings.validation_size, settings.split_seed
         )
         yield [rows.filter(part == at) for at in range(len(protocols.PARTS))]

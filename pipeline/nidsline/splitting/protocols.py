@@ -1,4 +1,4 @@
-"""The four ways of dealing rows out to training, validation and test."""
+"""The four ways of assigning rows to training, validation and test."""
 
 import numpy as np
 
@@ -8,14 +8,14 @@ FEWEST_TO_SPLIT = 3
 MIXED = -1
 
 
-def _groups(classes: np.ndarray, twins: np.ndarray | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows with equal `twins` form a group. Returns each row's group, numbered in a seeded order, and each
+def _groups(classes: np.ndarray, hashes: np.ndarray | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows with equal `hashes` form a group. Returns each row's group, numbered in a seeded order, and each
     group's class, or MIXED if its rows disagree."""
     random = np.random.default_rng(seed)
-    if twins is None:
+    if hashes is None:
         shuffled = random.permutation(len(classes))
         return _places(shuffled), classes[shuffled].astype(np.int16)
-    _, first, group = np.unique(twins, return_index=True, return_inverse=True)
+    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
     # Shuffled from the order of the rows, since that of the hashes differs between versions of Polars.
     shuffled = random.permutation(np.argsort(first))
     group, owner = _places(shuffled)[group], classes[first[shuffled]].astype(np.int16)
@@ -29,11 +29,11 @@ def _places(order: np.ndarray) -> np.ndarray:
     return places
 
 
-def hold_out(classes: np.ndarray, twins: np.ndarray | None, share: float, seed: int) -> np.ndarray:
-    """A mask of about `share` of each class, which takes twins together or not at all."""
+def hold_out(classes: np.ndarray, hashes: np.ndarray | None, share: float, seed: int) -> np.ndarray:
+    """A mask of about `share` of each class, which takes duplicates together or not at all."""
     if share == 0 or len(classes) == 0:
         return np.zeros(len(classes), bool)
-    group, owner = _groups(classes, twins, seed)
+    group, owner = _groups(classes, hashes, seed)
     totals, mixed, in_mixed = np.bincount(classes), np.flatnonzero(owner == MIXED), owner[group] == MIXED
     contents = np.zeros((len(mixed), len(totals)), np.int32)
     np.add.at(contents, (np.searchsorted(mixed, group[in_mixed]), classes[in_mixed]), 1)
@@ -63,12 +63,12 @@ def _fill(sizes: np.ndarray, room: int) -> np.ndarray:
 
 
 def stratified(
-    classes: np.ndarray, twins: np.ndarray | None, test: np.ndarray, validation_size: float, seed: int
+    classes: np.ndarray, hashes: np.ndarray | None, test: np.ndarray, validation_size: float, seed: int
 ) -> np.ndarray:
     """Each row's part, with validation rows carved out of those that are not in `test`."""
     rest = np.flatnonzero(~test)
     part = np.where(test, TEST, TRAIN).astype(np.uint8)
-    held = hold_out(classes[rest], None if twins is None else twins[rest], validation_size, seed + 1)
+    held = hold_out(classes[rest], None if hashes is None else hashes[rest], validation_size, seed + 1)
     part[rest[held]] = VALIDATION
     return part
 
@@ -83,9 +83,9 @@ def temporal(times: np.ndarray, test_size: float, validation_size: float) -> np.
     return part
 
 
-def folds(classes: np.ndarray, twins: np.ndarray | None, count: int, seed: int) -> np.ndarray:
-    """Each row's fold, stratified, with twins in one fold."""
-    group, owner = _groups(classes, twins, seed)
+def folds(classes: np.ndarray, hashes: np.ndarray | None, count: int, seed: int) -> np.ndarray:
+    """Each row's fold, stratified, with duplicates in one fold."""
+    group, owner = _groups(classes, hashes, seed)
     sizes, fold = np.bincount(group), np.zeros(len(owner), np.int64)
     for turn, order in enumerate(np.flatnonzero(owner == c) for c in np.unique(owner)):
         middles = np.cumsum(sizes[order]) - sizes[order] / 2

@@ -51,7 +51,7 @@ def selected(settings: Splitting, format: Format, names: Collection[str]) -> lis
 def choose(
     classes: np.ndarray, names: list[str], settings: Splitting, format: Format
 ) -> tuple[np.ndarray, Counter[str]]:
-    """A mask of the rows to keep, and why the others are set aside."""
+    """A mask of the rows to keep, and why the others are excluded."""
     wanted = selected(settings, format, names)
     keep = np.array([name in wanted for name in names])[classes]
     sizes = np.bincount(classes[keep], minlength=len(names))

@@ -3,12 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from nidsline.data import catalog
 from nidsline.data.clean import clean
+from nidsline.datasets.sources import sources_of
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
-from nidsline.project import lineage
-from nidsline.project.datasets import sources_of
+from nidsline.lineage.recording import recording
+from nidsline.lineage.steps import FILE, CleanStep, Lineage, SimulateStep
 from nidsline.project.folder import Project
-from nidsline.terminal import accounted, say
+from nidsline.terminal import marked, say, say_lists
 
 
 def run(project: Project, name: str) -> None:
@@ -24,25 +25,20 @@ def run(project: Project, name: str) -> None:
         )
     tables = [path for each in sources for path in hints.of(each.name).label_tables]
     files = list(dict.fromkeys([*(each.path for each in sources if each.path), *tables]))
-    simulation = [source] if (source / lineage.FILE).is_file() else []
-    with (
-        lineage.output(project, "clean", name, settings, simulation, project.clean(name)) as out,
-        ThreadPoolExecutor(1) as pool,
-    ):
+    simulation = [Lineage.read(source)] if (source / FILE).is_file() else []
+    origin = simulation[0].latest(SimulateStep).origin if simulation else settings.origin
+    step = CleanStep(stage="clean", name=name, settings=settings.model_dump(), simulated=settings.simulated)
+    step.origin = catalog.publication(origin).credit() if origin else None
+    with recording(project, project.clean(name), step, simulation) as folder, ThreadPoolExecutor(1) as pool:
         hashes = pool.map(file_digest, files)
-        out.step |= clean(sources, out.folder, hints, settings.test)
-        out.step["inputs"] = {
-            os.path.relpath(f, project.root): sha for f, sha in zip(files, hashes, strict=True)
+        step.update(clean(sources, folder, hints, settings.test))
+        step.inputs = {os.path.relpath(f, project.root): sha for f, sha in zip(files, hashes, strict=True)}
+    say(f"{marked(name, simulated=step.simulated)}: {step.rows}")
+    by_hand = [each.name for each in sources if settings.additions and each.file not in hints.by_file]
+    say_lists(
+        {
+            "Read too, though no `nids data add` brought them": by_hand,
+            "Passed over": step.passed_over,
+            "Unknown labels, each kept as a class": step.unknown_labels,
         }
-        out.step["simulated"] |= settings.simulated
-        origin = out.earlier[0]["origin"] if simulation else settings.origin
-        out.step["origin"] = catalog.publication(origin).credit() if origin else None
-    say(f"{name}{' (simulated)' * out.step['simulated']}: {accounted(out.step['rows'])}")
-    if by_hand := [each.name for each in sources if settings.additions and each.file not in hints.by_file]:
-        say(f"Read too, though no `nids data add` brought them: {', '.join(by_hand[:30])}")
-    for key, remark in (
-        ("passed_over", "Passed over"),
-        ("unknown_labels", "Unknown labels, each kept as a class"),
-    ):
-        if out.step[key]:
-            say(f"{remark}: {', '.join(out.step[key][:30])}")
+    )

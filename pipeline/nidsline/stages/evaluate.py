@@ -2,16 +2,16 @@ from typing import Any
 
 import polars as pl
 
-from nidsline.accounting import Rows
 from nidsline.data import leaks, parts
 from nidsline.evaluation import audit, results
-from nidsline.files import finished, finished_folder, read_json, write_json
-from nidsline.model.trained import Model
-from nidsline.project import lineage
+from nidsline.features.selection import FLOW
+from nidsline.files import atomic_folder, atomic_write, read_json, write_json
+from nidsline.lineage import recording
+from nidsline.lineage.steps import Lineage, Step
 from nidsline.project.folder import Project
-from nidsline.project.models import load_folder
-from nidsline.spreadsheets import inert
-from nidsline.terminal import percent, say
+from nidsline.registry.folders import load_folder
+from nidsline.spreadsheets import escape_formulas
+from nidsline.terminal import marked, percent, say
 
 HEADLINES = {
     "accuracy": "accuracy",
@@ -23,37 +23,34 @@ HEADLINES = {
 def run(project: Project, name: str) -> None:
     folder = project.split(project.params().experiments[name].split)
     train, test = folder / "train", folder / "test"
-    model: Model = load_folder(project, project.model(name))
-    earlier, step = lineage.begin("evaluate", name, {}, [lineage.read(project.model(name))])
+    model = load_folder(project, project.model(name))
+    step = Step(stage="evaluate", name=name)
+    lineage = recording.begin(step, [Lineage.read(project.model(name))])
     predictions = model.predictions(parts.read(test))
     scores = results.scores(predictions) | {"simulated": model.simulated}
-    split = lineage.latest(earlier, "split")
-    details = results.details(predictions, split["trained_attacks"])
-    tested, trained = (audit.hashes(parts.read(part), split["features"]) for part in (test, train))
+    split = lineage.split
+    details = results.details(predictions, split.trained_attacks)
+    tested, trained = (audit.hashes(parts.read(part), split.features) for part in (test, train))
     details["audit"] = audit.audit(
-        predictions, tested, trained, leaks.sample(parts.read(train), split["features"]), split
+        predictions, tested, trained, leaks.sample(parts.read(train), split.features), split
     )
     if "forecasted" in predictions:
-        scores["forecast"] = results.forecasts(predictions, model.format, model.detector.settings.horizon)
+        scores["forecast"] = results.forecasts(
+            predictions, model.features.format, model.detector.settings.horizon
+        )
     details["run"] = read_json(project.model(name) / "run.json")
 
-    with finished(project.predictions(name)) as partial:
-        predictions.select("file", "line", "truth", "label", "attack_score").write_parquet(partial)
+    with atomic_write(project.predictions(name)) as partial:
+        predictions.select("file", "line", "truth", "label", "attack_score", *FLOW).write_parquet(partial)
     write_json(project.metrics(name), scores)
-    outputs = (project.predictions(name), project.metrics(name))
-    step |= {
-        "rows": Rows(len(predictions)).record(),
-        "output": {
-            path.relative_to(project.root).as_posix(): lineage.content_digest(path) for path in outputs
-        },
-        "versions": lineage.versions(),
-    }
-    with finished_folder(project.details(name).parent) as folder:
+    step.rows.kept = len(predictions)
+    recording.end(project, step, {path: path for path in (project.predictions(name), project.metrics(name))})
+    with atomic_folder(project.details(name).parent) as folder:
         for plot, table in _plots(details).items():
-            inert(table).write_csv(folder / f"{plot}.csv")
-        write_json(folder / "details.json", details | {"lineage": [*earlier, step]})
+            escape_formulas(table).write_csv(folder / f"{plot}.csv")
+        write_json(folder / "details.json", details | {"lineage": lineage.dump()})
     headline = (f"{title} {percent(scores[key])}" for key, title in HEADLINES.items())
-    say(f"{name}{' (simulated)' * model.simulated}: {', '.join(headline)}")
+    say(f"{marked(name, simulated=model.simulated)}: {', '.join(headline)}")
     for note in details["run"]["notes"]:
         say(note)
 

@@ -1,13 +1,17 @@
 from nidsline.data.merge import merge
-from nidsline.project import lineage
+from nidsline.lineage.recording import recording
+from nidsline.lineage.steps import DataStep, Lineage
 from nidsline.project.folder import Project
 
 
 def run(project: Project, name: str) -> None:
     settings = project.params().merges[name]
-    names = (settings.first, settings.second)
-    parents = {parent: (project.clean(parent), lineage.read(project.clean(parent))[-1]) for parent in names}
-    with lineage.output(
-        project, "merge", name, settings, map(project.validated, names), project.clean(name)
-    ) as out:
-        out.step |= merge(parents, out.folder, settings.second if settings.test_on_second else None)
+    parents = {
+        parent: Lineage.read(project.validated(parent)) for parent in (settings.first, settings.second)
+    }
+    cleaned = {
+        parent: (project.clean(parent), lineage.latest(DataStep)) for parent, lineage in parents.items()
+    }
+    step = DataStep(stage="merge", name=name, settings=vars(settings))
+    with recording(project, project.clean(name), step, parents.values()) as folder:
+        step.update(merge(cleaned, folder, settings.second if settings.test_on_second else None))

@@ -1,14 +1,14 @@
 import polars as pl
 
-from nidsline import formats
-from nidsline.data import parts
 from nidsline.evaluation import results
+from nidsline.features.selection import FeatureSet
 from nidsline.files import write_json
-from nidsline.model.fitting import fit, prepare
-from nidsline.project import lineage
+from nidsline.lineage.steps import Lineage
+from nidsline.model.fitting import fit
+from nidsline.model.preparation import prepare
 from nidsline.project.folder import Project
-from nidsline.splitting import protocols
 from nidsline.splitting.folds import cross_validation
+from nidsline.splitting.split import read_split
 from nidsline.terminal import say
 
 
@@ -17,24 +17,23 @@ def run(project: Project, name: str) -> None:
     repeat = params.repeats[name]
     splitting, sampling = params.splits[repeat.split], params.resamples.get(repeat.train_on)
     settings = params.experiments[repeat.experiment].settings
-    split = lineage.read(project.split(repeat.split))[-1]
-    format, features = formats.restore(split), split["features"]
-    frames = [
-        parts.scan(project.split(repeat.split) / part).collect(engine="in-memory") for part in protocols.PARTS
-    ]
+    split, frames = Lineage.read(project.split(repeat.split)).split, read_split(project.split(repeat.split))
+    features = FeatureSet(split.row_format(), split.features)
     rounds = (
-        cross_validation(pl.concat(frames), features, splitting, repeat.folds) if repeat.folds else [frames]
+        cross_validation(pl.concat(frames), split.features, splitting, repeat.folds)
+        if repeat.folds
+        else [frames]
     )
     runs = []
     for train, validation, test in rounds:
         for offset in range(repeat.seeds):
             sampler = sampling and sampling.model_copy(update={"seed": sampling.seed + offset})
-            data = prepare(train, validation, format, features, splitting.scaling, sampler)
+            data = prepare(train, validation, features, splitting.scaling, sampler)
             model, _ = fit(name, data, settings.model_copy(update={"seed": settings.seed + offset}))
             runs.append(results.scores(model.predictions([test])))
             say(f"{name}: run {len(runs)} of {(repeat.folds or 1) * repeat.seeds} is done")
     design = {"experiment": repeat.experiment, "folds": repeat.folds, "seeds": repeat.seeds}
     each = {str(number): run for number, run in enumerate(runs, 1)}
     write_json(
-        project.repeat(name), design | results.spread(runs) | {"runs": each, "simulated": split["simulated"]}
+        project.repeat(name), design | results.spread(runs) | {"runs": each, "simulated": split.simulated}
     )

@@ -3,14 +3,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from nidsline.files import finished, finished_folder, read_json
-from nidsline.project import lineage
+from nidsline.experiments.papers import placements
+from nidsline.files import atomic_folder, atomic_write, read_json
+from nidsline.lineage.recording import content_digest
+from nidsline.lineage.steps import Lineage
+from nidsline.project.dvc import stale_stages
 from nidsline.project.folder import Project
-from nidsline.project.papers import placements
 from nidsline.project.settings import Params
-from nidsline.project.versioning import stale_stages
 from nidsline.report import site
-from nidsline.report.results import Dataset, Experiment, Json, Repeat, Results
+from nidsline.report.results import DatasetResult, ExperimentResult, Json, RepeatResult, Results
 
 
 def run(project: Project, name: str) -> None:
@@ -21,7 +22,7 @@ def run(project: Project, name: str) -> None:
 def write(project: Project, stale: Collection[str] = ()) -> None:
     """Report on what has finished. `stale` names the stages that are out of date."""
     files = site.render(results(project, stale))
-    with finished(project.report) as index, finished_folder(project.report.with_name("pages")) as pages:
+    with atomic_write(project.report) as index, atomic_folder(project.report.with_name("pages")) as pages:
         index.write_text(files.pop(site.INDEX), encoding="utf-8")
         for path, text in files.items():
             file = pages / Path(path).relative_to("pages")
@@ -33,28 +34,30 @@ def results(project: Project, stale: Collection[str] = ()) -> Results:
     params = project.params()
     datasets = {name: _dataset(project, name, stale) for name in params.datasets | params.merges}
     repeats = [
-        Repeat(name, repeat.experiment, _read(project.repeat(name)), f"repeat@{name}" in stale)
+        RepeatResult(name, repeat.experiment, _read(project.repeat(name)), f"repeat@{name}" in stale)
         for name, repeat in params.repeats.items()
     ]
     experiments = {name: _experiment(project, params, name, stale) for name in params.experiments}
-    formats = {name: dataset.summary["format"] for name, dataset in datasets.items() if dataset.validation}
+    formats = {name: dataset.summary.format for name, dataset in datasets.items() if dataset.validation}
     return Results(experiments, repeats, datasets, list(placements(params, formats)))
 
 
-def _dataset(project: Project, name: str, stale: Collection[str]) -> Dataset:
+def _dataset(project: Project, name: str, stale: Collection[str]) -> DatasetResult:
     validation = _read(project.validated(name) / "validation.json")
-    steps = lineage.read(project.validated(name)) if validation else []
-    return Dataset(name, validation, steps, f"validate@{name}" in stale or f"validate-merge@{name}" in stale)
+    steps = Lineage.read(project.validated(name)) if validation else Lineage()
+    return DatasetResult(
+        name, validation, steps, f"validate@{name}" in stale or f"validate-merge@{name}" in stale
+    )
 
 
-def _experiment(project: Project, params: Params, name: str, stale: Collection[str]) -> Experiment:
+def _experiment(project: Project, params: Params, name: str, stale: Collection[str]) -> ExperimentResult:
     entry = params.experiments[name]
     split = params.splits[entry.split]
     metrics, details = _scores(project, name)
     now = {"split": split, "resample": params.resamples.get(entry.train_on), "train": entry.settings}
-    then = {step["stage"]: step["settings"] for step in details.get("lineage", ())}
+    then = {step.stage: step.settings for step in Lineage.parse(details.get("lineage", ()))}
     edited = bool(metrics) and not all(_agree(settings, then.get(stage)) for stage, settings in now.items())
-    return Experiment(
+    return ExperimentResult(
         name,
         entry.settings.model,
         entry.recipe,
@@ -70,11 +73,9 @@ def _experiment(project: Project, params: Params, name: str, stale: Collection[s
 def _scores(project: Project, name: str) -> tuple[Json, Json]:
     """Git holds the metrics and DVC the details, so a checkout can leave them from different runs."""
     metrics, details = project.metrics(name), _read(project.details(name))
-    made = details["lineage"][-1]["output"].values() if details else ()
+    made = Lineage.parse(details["lineage"])[-1].output.values() if details else ()
     return (
-        (read_json(metrics), details)
-        if metrics.is_file() and lineage.content_digest(metrics) in made
-        else ({}, {})
+        (read_json(metrics), details) if metrics.is_file() and content_digest(metrics) in made else ({}, {})
     )
 
 

@@ -1,55 +1,45 @@
-from collections import Counter
-from itertools import chain
-
 import numpy as np
 import polars as pl
 
-from nidsline.accounting import Rows
-from nidsline.data import arrays
-from nidsline.data.encode import Encoder
-from nidsline.files import read_json
-from nidsline.project import lineage
+from nidsline.features import arrays
+from nidsline.features.transformer import FeatureTransformer
+from nidsline.lineage.recording import recording
+from nidsline.lineage.steps import EncodeStep, Lineage, ResampleStep
 from nidsline.project.folder import Project
 from nidsline.resampling.quality import quality
 from nidsline.resampling.records import resample
-from nidsline.terminal import accounted, say
+from nidsline.terminal import say
 
 
 def run(project: Project, name: str) -> None:
     settings = project.params().resamples[name]
-    source = project.encoded(settings.split)
-    real, held = arrays.read(source / "train"), arrays.read(source / "validation")
-    blocks = Encoder.restore(read_json(source / "encoder.json")).blocks
-    with lineage.output(project, "resample", name, settings, [source], project.encoded(name)) as out:
-        classes = out.earlier[-1]["classes"]
+    source, step = (
+        project.encoded(settings.split),
+        ResampleStep(stage="resample", name=name, settings=vars(settings)),
+    )
+    real, held, lineage = (
+        arrays.read(source / "train"),
+        arrays.read(source / "validation"),
+        Lineage.read(source),
+    )
+    blocks = FeatureTransformer.load(source, lineage.split.row_format()).encoder.blocks
+    classes = lineage.latest(EncodeStep).classes
+    with recording(project, project.encoded(name), step, [lineage]) as folder:
         made = resample(real.x, real.y, settings, blocks)
-        y = np.r_[real.y[made.kept], made.synthetic_y]
-        arrays.write(
-            out.folder / "train",
-            chain(arrays.pieces(real.x, made.kept), [made.synthetic_x]),
-            real.x.shape[1],
-            y,
-        )
+        after = real.resampled(made.kept, made.synthetic_x, made.synthetic_y, folder / "train")
         kept = pl.read_parquet(source / "train/rows.parquet", glob=False)[made.kept]
-        new = (
-            pl.Series("label", classes)
-            .gather(made.synthetic_y)
-            .to_frame()
-            .with_columns(sampler=pl.lit(made.origin))
+        new = pl.DataFrame({"label": pl.Series(classes).gather(made.synthetic_y)}).with_columns(
+            sampler=pl.lit(made.origin)
         )
         rows = pl.concat([kept, new], how="diagonal").with_columns(synthetic=pl.col("sampler").is_not_null())
-        rows.write_parquet(out.folder / "train/rows.parquet")
-        counts = {"before": real.y, "after": y, "synthetic": made.synthetic_y}
-        known = held.y >= 0
-        out.step |= {
-            "rows": Rows(len(kept), Counter(undersampled=len(real.y) - len(kept))).record(),
-            "synthetic_rows": len(new),
-            "classes": {
-                key: dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True))
-                for key, labels in counts.items()
-            },
-            "quality": quality(real.x, real.y, made, held.x[known], held.y[known], classes, settings.seed)
-            if len(new)
-            else None,
-        }
-    say(f"{name}: {accounted(out.step['rows'])}; {len(new):,} synthetic rows added")
+        rows.write_parquet(folder / "train/rows.parquet")
+        step.rows.kept, step.synthetic_rows = len(kept), len(new)
+        step.rows.excluded["undersampled"] = len(real.y) - len(kept)
+        for key, y in {"before": real.y, "after": after.y, "synthetic": made.synthetic_y}.items():
+            step.classes[key] = dict(
+                zip(classes, np.bincount(y, minlength=len(classes)).tolist(), strict=True)
+            )
+        if len(new):
+            known = held.y >= 0
+            step.quality = quality(real.x, real.y, made, held.x[known], held.y[known], classes, settings.seed)
+    say(f"{name}: {step.rows}; {len(new):,} synthetic rows added")

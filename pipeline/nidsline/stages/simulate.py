@@ -1,13 +1,16 @@
-from nidsline.accounting import Rows
+from nidsline.accounting import RowCounts
 from nidsline.data.catalog import publication
 from nidsline.data.simulate import simulate
-from nidsline.project import lineage
+from nidsline.lineage.recording import recording
+from nidsline.lineage.steps import SimulateStep
 from nidsline.project.folder import Project
 
 
 def run(project: Project, name: str) -> None:
     settings = project.params().simulated[name]
-    like = publication(settings.like or name)
-    with lineage.output(project, "simulate", name, settings, [], project.simulated(name)) as out:
-        simulate(like, settings.rows, out.folder, settings.seed)
-        out.step |= {"simulated": True, "origin": like.name, "rows": Rows(settings.rows).record()}
+    like, rows = publication(settings.like or name), RowCounts(kept=settings.rows)
+    step = SimulateStep(
+        stage="simulate", name=name, settings=vars(settings), simulated=True, origin=like.name, rows=rows
+    )
+    with recording(project, project.simulated(name), step) as folder:
+        simulate(like, settings.rows, folder, settings.seed)

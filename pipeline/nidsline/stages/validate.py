@@ -1,29 +1,30 @@
 from collections import deque
 
-from nidsline import formats
-from nidsline.accounting import Rows
+from nidsline.accounting import RowCounts
 from nidsline.data import leaks, parts, profile
 from nidsline.data.validate import validate
 from nidsline.errors import UserError
 from nidsline.files import write_json
 from nidsline.formats import table
-from nidsline.project import lineage
+from nidsline.lineage.recording import recording
+from nidsline.lineage.steps import DataStep, Lineage, Step
 from nidsline.project.folder import Project
 
 SHOWN = 4
 
 
 def run(project: Project, name: str) -> None:
-    with lineage.output(project, "validate", name, {}, [project.clean(name)], project.validated(name)) as out:
-        summary = out.earlier[-1]
-        format, rows = formats.restore(summary), project.clean(name) / "rows"
-        if summary["stage"] == "clean" and (names := profile.categories(format, summary["settings"]["keep"])):
-            deque(profile.within_limit(parts.read(rows, names), format, names), maxlen=0)
-        result = validate(project.clean(name), summary)
-        if failures := result["failures"]:
-            more = [f"...and {len(failures) - SHOWN} more."] * (len(failures) > SHOWN)
-            raise UserError("\n".join([f"The dataset '{name}' failed validation.", *failures[:SHOWN], *more]))
-        if summary["format"] == table.NAME and summary["stage"] == "clean":
-            leaks.refuse_second_labels(parts.read(rows), format, summary["settings"]["keep"])
-        write_json(out.folder / "validation.json", result)
-        out.step["rows"] = Rows(summary["rows"]["kept"]).record()
+    lineage, rows = Lineage.read(project.clean(name)), project.clean(name) / "rows"
+    data = lineage.latest(DataStep)
+    format, keep = data.row_format(), data.settings.get("keep", ())
+    if data.stage == "clean" and (names := profile.categories(format, keep)):
+        deque(profile.within_limit(parts.read(rows, names), format, names), maxlen=0)
+    result = validate(project.clean(name), data)
+    if failures := result["failures"]:
+        more = [f"...and {len(failures) - SHOWN} more."] if failures[SHOWN:] else []
+        raise UserError("\n".join([f"The dataset '{name}' failed validation.", *failures[:SHOWN], *more]))
+    if data.stage == "clean" and data.format == table.NAME:
+        leaks.refuse_label_leakage(parts.read(rows), format, keep)
+    step = Step(stage="validate", name=name, rows=RowCounts(kept=data.rows.kept))
+    with recording(project, project.validated(name), step, [lineage]) as folder:
+        write_json(folder / "validation.json", result)

@@ -1,0 +1,50 @@
+"""What cleaning and splitting find. These become part of lineage, so they are light to import."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from nidsline.accounting import RowCounts
+
+if TYPE_CHECKING:
+    from nidsline.formats import Format
+
+
+class Summary(BaseModel, defer_build=True):
+    """Of rows in one format, which the first three fields record."""
+
+    format: str = ""
+    ignored: list[str] = []
+    table: dict[str, Any] | None = None
+    rows: RowCounts = RowCounts()
+
+    def row_format(self) -> "Format":
+        from nidsline import formats
+
+        return formats.restore(vars(self))
+
+
+class FileSummary(BaseModel, defer_build=True):
+    rows: RowCounts = RowCounts()
+    missing: list[str] = []  # features
+    identifiers: list[str] = []
+    test: bool = False  # under the official protocol
+
+
+class DataSummary(Summary):
+    labels: Counter[str] = Counter()
+    families: Counter[str] = Counter()
+    labels_by_parent: dict[str, Counter[str]] = {}  # of a merge
+    unknown_labels: list[str] = []
+    files: dict[str, FileSummary] = {}
+    passed_over: list[str] = []
+
+
+class SplitSummary(Summary):
+    features: list[str] = []
+    identifiers_as_features: list[str] = []
+    classes: dict[str, dict[str, int]] = {}  # the rows of each, by part
+    trained_attacks: list[str] = []
+    untested: list[str] = []  # classes that only the training rows have
+    unseen: list[str] = []  # and that only the test rows have

@@ -1,0 +1,1 @@
+"""A project's raw files: adding, finding and removing them."""

@@ -1,0 +1,1 @@
+"""Experiments in params.yaml: writing, removing, auditing and comparing them."""

@@ -1,0 +1,39 @@
+"""Removing an experiment, so that its name stands for nothing and can be used again."""
+
+from pathlib import Path
+
+from nidsline.experiments import plans
+from nidsline.project.folder import Project
+from nidsline.project.transactions import Transaction, transaction
+from nidsline.registry.registry import Registry
+
+
+def remove_experiment(project: Project, name: str) -> tuple[list[str], Path | None]:
+    """Returns the entries that left params.yaml, and the folder that now has the experiment's files."""
+    with transaction(project) as change:
+        (before := project.params()).experiment(name)
+        repeats = [project.repeat(key) for key, repeat in before.repeats.items() if repeat.experiment == name]
+        change.discard(*repeats)
+        folder = discard_results(change, name)
+        with change.edit() as document:
+            plans.remove(document, name)
+        after = vars(project.params())
+    sections = vars(before).items()
+    return [
+        f"{section}.{key}" for section, keys in sections for key in keys if key not in after[section]
+    ], folder
+
+
+def discard_results(change: Transaction, name: str) -> Path | None:
+    """Also for a new experiment, as an earlier one of its name may have been deleted from params.yaml."""
+    project, registry = change.project, Registry(change.project, name)
+    with project.lock(registry.lock):
+        return change.discard(
+            registry.models.folder,
+            registry.batches.folder,
+            registry.log,
+            project.model(name),
+            project.metrics(name),
+            project.predictions(name),
+            project.details(name).parent,
+        )

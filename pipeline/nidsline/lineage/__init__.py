@@ -1,0 +1,1 @@
+"""The record of every step that led to an output: writing it, tracing it and verifying it."""

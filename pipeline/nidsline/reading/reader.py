@@ -1,0 +1,40 @@
+"""What each kind of file offers, whatever its format."""
+
+import io
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from pkgutil import resolve_name
+
+import polars as pl
+
+from nidsline.reading.hints import Hints
+from nidsline.reading.layout import Layout
+from nidsline.reading.sources import Source
+
+# By how a file starts, once it is decompressed. The first that fits reads it.
+READERS = {
+    b"PAR1": "nidsline.reading.parquet:ParquetReader",
+    b"": "nidsline.reading.text:TextReader",
+}
+
+
+class Reader(ABC):
+    """It is made from a source, its open stream and the hints, and has then recognised the `layout`."""
+
+    layout: Layout
+    has_blank_lines = False  # whether a record of empty cells is no record
+    ends_abruptly = False  # whether the latest frame's last cell may be cut short
+
+    def __init__(self, source: Source, stream: io.BufferedReader, hints: Hints) -> None:
+        self.source = source
+        self.excluded: Counter[str] = Counter()  # what was no record, by reason
+
+    @abstractmethod
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """Each record's `line`, `error` and the layout's columns, as numbers or text."""
+
+
+def open_reader(source: Source, stream: io.BufferedReader, hints: Hints) -> Reader:
+    name = next(name for start, name in READERS.items() if stream.peek(len(start)).startswith(start))
+    return resolve_name(name)(source, stream, hints)

@@ -1,0 +1,105 @@
+"""Which model a name stands for. Scoring, serving, lineage and Python all ask here."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from nidsline.errors import UserError
+from nidsline.lineage.steps import Lineage
+from nidsline.project.folder import Project, load_yaml
+from nidsline.registry import history
+from nidsline.registry.registry import Registry
+
+if TYPE_CHECKING:
+    from nidsline.model.trained import Model
+
+
+def locate(name: str) -> tuple[Path, str | None]:
+    """The model's folder, and the commit that it comes from if it is no longer in the project.
+
+    `name` is a folder or, in a project, an experiment or a model's id, such as `boosted@1a2b3c4d`.
+    """
+    if project := _project_of(name):
+        if "@" in name:
+            return _with_id(project, name)
+        registry = Registry(project, name)
+        return (_trained(registry) if registry.current() is None else registry.deployed()), None
+    if (folder := Path(name).resolve()).is_dir():
+        return folder, None
+    if (project := Project.nearest(folder)) and folder == project.model(folder.name):
+        return _trained(Registry(project, folder.name)), None
+    raise UserError(f"There is no model folder {name}. Give a folder, or an experiment's name in a project.")
+
+
+def _project_of(name: str) -> Project | None:
+    """If the name is an experiment's or an id, rather than a folder's."""
+    project, experiment = Project.nearest(), name.partition("@")[0]
+    if project is None or "/" in name or not name.strip("."):
+        return None
+    try:
+        known = experiment in load_yaml(project.params_file.read_text(encoding="utf-8")).get(
+            "experiments", ()
+        )
+    except (UserError, AttributeError, TypeError):  # a mistake in params.yaml must not stop scoring
+        known = project.model(experiment).is_dir() or Registry(project, experiment).pointer.exists()
+    if not known and Path(name).is_dir():
+        return None
+    if not known and "@" not in name:
+        project.params().experiment(name)
+    return project
+
+
+def _trained(registry: Registry) -> Path:
+    """DVC deletes a model before it trains the next. Until there is one, the last comes from its cache."""
+    folder = registry.project.model(registry.experiment)
+    return folder if folder.is_dir() else history.last_trained(registry) or registry.trained()
+
+
+def _with_id(project: Project, id: str) -> tuple[Path, str | None]:
+    name = id.partition("@")[0]
+    for root in (project.root, *sorted(project.removed.glob("*"))):
+        registry = Registry(Project(root), name)
+        for folder in (registry.project.model(name), *map(registry.models.place, registry.models.numbers())):
+            with suppress(FileNotFoundError):
+                if Lineage.read(folder).training.model == id:
+                    return folder, None
+    return history.find_model(project, id)
+
+
+def follow(name: str, trust_code: bool = False) -> Callable[[], "Model"]:
+    """Gives the model that an experiment's name stands for by then. An id or a folder is read just once."""
+    from nidsline.registry.folders import load_folder
+
+    loaded: dict[Any, Model] = {}
+    project, fixed, lock = Project.nearest(), "@" in name or not _project_of(name), Lock()
+
+    def current() -> "Model":
+        with lock:
+            while not (loaded and fixed) and (version := _version(name)) not in loaded:
+                try:
+                    model = load_folder(project, version[0], trust_code)
+                except (UserError, OSError):
+                    if _version(name) == version:
+                        raise
+                else:
+                    if _version(name) == version:  # it was not replaced while it was read
+                        loaded.clear()
+                        loaded[version] = model
+                        break
+            return next(iter(loaded.values()))
+
+    current()
+    return current
+
+
+def _version(name: str) -> tuple[Path, frozenset[Any]]:
+    folder, files = locate(name)[0], set()
+    with suppress(OSError):
+        files = {
+            (path.name, facts.st_ino, facts.st_mtime_ns)
+            for path in folder.iterdir()
+            for facts in [path.stat()]
+        }
+    return folder, frozenset(files)

@@ -1,0 +1,169 @@
+"""A retraining from start to end. Each step leaves the project whole, so a killed run is simply run again."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from nidsline.digests import file_digest
+from nidsline.errors import UserError
+from nidsline.lineage.steps import FILE, BatchStep, CleanStep, Lineage
+from nidsline.project.git import keep_out_of_git
+from nidsline.registry.registry import HELD_ROWS, REVIEW, Decision, Registry
+from nidsline.retraining.inbox import Arrival, arrivals
+from nidsline.retraining.policy import Policy
+from nidsline.terminal import say
+
+# A batch's state, by the outcome of the last decision about it.
+ACCEPTED = ("promoted", "kept")
+WAITING = ("waiting", "reconsidered")
+QUARANTINED = ("quarantined", "rolled back")
+
+
+@dataclass(frozen=True)
+class Retraining:
+    registry: Registry
+    inbox: Path
+    policy: Policy
+
+    def due(self) -> bool:
+        """Whether there is work. If there is none, this reports the files that are passed over."""
+        with self.registry.changing():
+            new, passed_over = self._sort_inbox()
+            if new or self._undecided():
+                return True
+        _report(passed_over)
+        return False
+
+    def run(self, step: Callable[[Callable[[], Any]], Any] = lambda work: work()) -> Decision | None:
+        """The decision, or None if there was nothing to decide. A flow passes a `step` that makes tasks."""
+        with self.registry.changing():
+            step(self.receive_files)
+            if not (new := self._undecided()):
+                return None
+            from nidsline.retraining.batches import Batches
+            from nidsline.retraining.challenger import ChallengerRun
+
+            steps, batches = self._steps(), self.registry.batches
+            challenge = ChallengerRun(
+                Batches(self.registry, steps), self._batches(*ACCEPTED), new, self.policy
+            )
+            arrived = [Lineage.read(batches[number]).latest(BatchStep) for number in new]
+            facts = {
+                "batches": new,
+                "files": [batch.file for batch in arrived],
+                "simulated": any(each.simulated for each in (*steps, *arrived)),
+                "current": challenge.current.id,
+                "policy": asdict(self.policy),
+                "rows": challenge.parts(),
+                "review": [
+                    f"{path}/{REVIEW}"
+                    for batch in arrived
+                    if batch.rows.excluded[HELD_ROWS]
+                    for path in batch.output
+                ],
+                "drift": step(challenge.measure_drift),
+            }
+            if (judged := facts["rows"].get("judged", 0)) < self.policy.min_rows:
+                reason = f"{judged:,} rows can be compared on, and {self.policy.min_rows:,} are needed"
+                return self.registry.decide("waiting", reasons=[reason], **facts)
+            step(challenge.train_challenger)
+            facts |= step(challenge.decide_promotion)
+            if facts["outcome"] == "promoted":
+                facts |= step(challenge.keep_challenger)
+            return self.registry.decide(**facts)
+
+    def receive_files(self) -> None:
+        new, passed_over = self._sort_inbox()
+        _report(passed_over)
+        for arrival in new:
+            from nidsline.retraining.batches import Batches
+
+            try:
+                batch = Batches(self.registry, self._steps()).receive(arrival, self.policy)
+            except UserError as error:
+                _report({arrival.name: str(error)})
+                self.registry.decide(
+                    "skipped",
+                    files=[arrival.name],
+                    sha256=arrival.sha256,
+                    reasons=[str(error)],
+                    **self._labelling(),
+                )
+            else:
+                _announce(batch)
+
+    def reconsider(self) -> None:
+        """Judge the quarantined batches again, label the held rows anew, and read the skipped files again."""
+        with self.registry.changing():
+            self.registry.decide("reconsidered", batches=self._batches(*QUARANTINED), reasons=["on request"])
+            for number in self._batches(*ACCEPTED, *WAITING):
+                if (self.registry.batches[number] / REVIEW).exists():
+                    self._relabel(number)
+
+    def _relabel(self, number: int) -> None:
+        """A batch never changes, so a new one takes its place."""
+        from nidsline.retraining.batches import Batches
+
+        old = (batches := Batches(self.registry, self._steps())).step(number)
+        arrival = Arrival(old.file, self.registry.batches[number] / old.file, old.sha256)
+        _announce(new := batches.receive(arrival, self.policy, number))
+        self.registry.decide(
+            "relabelled", batches=[number], files=[old.file], reasons=[f"as batch {new.name}"]
+        )
+
+    def _labelling(self) -> dict[str, str | None]:
+        """A skipped file is read again when this changes."""
+        table = self.policy.label_table
+        return {"label_all": self.policy.label_all, "label_table": table and file_digest(Path(table))}
+
+    def _steps(self) -> Lineage:
+        return Lineage.read(self.registry.deployed())
+
+    def _batches(self, *outcomes: str) -> list[int]:
+        """Those whose latest decision is one of `outcomes`."""
+        latest = dict.fromkeys(self.registry.batches.numbers(), "waiting")
+        latest |= {n: each["outcome"] for each in self.registry.decisions() for n in each.get("batches", ())}
+        return [number for number, outcome in latest.items() if outcome in outcomes]
+
+    def _undecided(self) -> list[int]:
+        """The waiting batches, unless the same ones have been found too few under the same policy."""
+        waiting = self._batches(*WAITING)
+        last = next((each for each in reversed(self.registry.decisions()) if "batches" in each), {})
+        return [] if (last.get("batches"), last.get("policy")) == (waiting, asdict(self.policy)) else waiting
+
+    def _sort_inbox(self) -> tuple[list[Arrival], dict[str, str]]:
+        """The new files, and why others that are not batches are passed over."""
+        if self.registry.batches.folder.is_relative_to(self.inbox.resolve()):
+            raise UserError(
+                f"The inbox {self.inbox} holds the project's own files. Give a folder of its own."
+            )
+        keep_out_of_git(self.registry.project, [self.inbox])
+        refused: dict[str, str] = {}
+        labelling = self._labelling()
+        for decision in self.registry.decisions():
+            if decision["outcome"] == "reconsidered":
+                refused.clear()
+            elif decision["outcome"] == "skipped" and all(decision.get(k) == v for k, v in labelling.items()):
+                refused[decision["sha256"]] = decision["reasons"][0]
+        for step in self._steps().all(CleanStep):
+            refused |= dict.fromkeys(step.inputs.values(), f"it is in the dataset '{step.name}' already")
+        store = self.registry.batches
+        received = {Lineage.read(store[number]).latest(BatchStep).sha256 for number in store.numbers()}
+        found, passed_over = arrivals(self.inbox)
+        new: dict[str, Arrival] = {}
+        for arrival in found:
+            if arrival.sha256 in refused:
+                passed_over[arrival.name] = refused[arrival.sha256]
+            elif arrival.sha256 not in (*received, labelling["label_table"]) and arrival.path.name != FILE:
+                new.setdefault(arrival.sha256, arrival)
+        return list(new.values()), passed_over
+
+
+def _announce(batch: BatchStep) -> None:
+    say(f"{batch.file} is batch {batch.name}: {batch.rows}")
+
+
+def _report(passed_over: dict[str, str]) -> None:
+    for name, reason in passed_over.items():
+        say(f"Skipped {name}: {reason.removeprefix(f'{name}: ')}")
