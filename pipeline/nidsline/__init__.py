@@ -1,6 +1,7 @@
 """From network traffic records to an honestly scored intrusion detector."""
 
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,7 +13,6 @@ def load(model: str | PathLike[str], trust_code: bool = False) -> "ScoringModel"
 
     `trust_code` lets a network of somebody else's run the code in its folder.
     """
-    from pathlib import Path
 
     from nidsline.model.scoring import ScoringModel
     from nidsline.registry.names import follow

@@ -26,10 +26,9 @@ class RowCounts(BaseModel, defer_build=True, validate_by_name=True):
         return RowCounts(**{name: value + getattr(other, name) for name, value in self})
 
     def __str__(self) -> str:
-        lost = {"excluded": +self.excluded, "rejected": +self.rejected}
-        reasons = (
-            f"{kind}: {counted(dict(sorted(counts.items())))}" for kind, counts in lost.items() if counts
-        )
+        stored = self._stored()
+        lost = {"excluded": stored["set_aside"], "rejected": stored["rejected"]}
+        reasons = (f"{kind}: {counted(counts)}" for kind, counts in lost.items() if counts)
         return "; ".join([f"{self.kept:,} of {self.total:,} rows kept", *reasons])
 
     @model_serializer

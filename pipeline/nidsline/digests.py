@@ -16,11 +16,10 @@ def digests(path: Path) -> dict[str, str]:
     """Of a file, or of each file under a folder, by name."""
     if not path.is_dir():
         return {path.name: file_digest(path)}
-    files = {file.relative_to(path): file for file in path.rglob("*") if file.is_file()}
+    files = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
     names = [name for name in sorted(files) if "__pycache__" not in name.parts]
-    return dict(
-        zip(map(Path.as_posix, names), thread_map(file_digest, (files[n] for n in names)), strict=True)
-    )
+    found = thread_map(file_digest, (path / name for name in names))
+    return dict(zip(map(Path.as_posix, names), found, strict=True))
 
 
 def combined(named: Mapping[str, str]) -> str:

@@ -7,9 +7,7 @@ FORMULA = r"^\s*[=+@]|^[\t\r]|^\s*-\D|^\s*-[\d.]+[^\d.]"  # but not "-" or a neg
 
 def escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """With an apostrophe before each cell that a spreadsheet would evaluate."""
-    risky = [
-        column.name for column in frame if column.dtype == pl.String and column.str.contains(FORMULA).any()
-    ]
+    risky = [each.name for each in frame if each.dtype == pl.String and each.str.contains(FORMULA).any()]
     return frame.with_columns(
         pl.when(pl.col(name).str.contains(FORMULA)).then("'" + pl.col(name)).otherwise(name).alias(name)
         for name in risky

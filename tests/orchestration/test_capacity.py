@@ -1,8 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from nidsline.orchestration.capacity import Capacity
 from nidsline.orchestration.jobs import Job
+from nidsline.orchestration.runners import Capacity
 
 
 def job(name="a", root=Path(), command="", **needs):

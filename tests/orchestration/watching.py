@@ -35,7 +35,7 @@ def descendants(process, words=""):
     found = []
     for child in psutil.Process(process.pid).children(recursive=True):
         with suppress(psutil.Error):
-            found += [child] * (words in " ".join(child.cmdline()))
+            found += [child] if words in " ".join(child.cmdline()) else []
     return found
 
 

@@ -1,10 +1,10 @@
 """A chain of lineage as text."""
 
-import json
 from collections.abc import Iterator
 
 from nidsline.digests import combined
 from nidsline.lineage.steps import BatchStep, CleanStep, Lineage, ResampleStep, Step, TrainStep
+from nidsline.report.wording import assignments
 from nidsline.terminal import marked, printable
 
 
@@ -32,12 +32,9 @@ def _lines(step: Step, sources: dict[str, str]) -> Iterator[tuple[str, str]]:
         yield "source", f"{'A simulation of ' if step.simulated else ''}{origin['title']}, {origin['page']}"
         yield "cite", origin["citation"]
         yield "terms", origin["terms"]
-    elif isinstance(step, CleanStep | BatchStep):
-        yield (
-            "source",
-            step.source if isinstance(step, BatchStep) else "files of your own; no terms are recorded",
-        )
-    given = {key: value for key, value in step.settings.items() if value not in (None, [], {})}
-    yield "settings", ", ".join(f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in given.items())
+    elif isinstance(step, CleanStep):
+        yield "source", "files of your own; no terms are recorded"
+    yield "source", step.source if isinstance(step, BatchStep) else ""
+    yield "settings", assignments({k: v for k, v in step.settings.items() if v not in (None, [], {})})
     yield "code", f"sha256 {combined(step.code)[:12]}"
     yield "versions", ", ".join(f"{name} {version}" for name, version in step.versions.items())

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from nidsline.terminal import markdown_table, marked, percent, printable
@@ -40,10 +40,8 @@ def markdown(comparison: "Comparison", sides: Sequence[str]) -> str:
         )
     if moved:
         header = ["score", *names, "change, points", "95% over rows", "95% over seeds", "verdict"]
-        blocks += [
-            markdown_table(header, map(_cells, moved), len(header)),
-            f"{ROWS[comparison.rows]} {_seeds(comparison, sides)}",
-        ]
+        blocks.append(markdown_table(header, map(_cells, moved), len(header)))
+        blocks.append(f"{ROWS[comparison.rows]} {_seeds(comparison, sides)}")
     elif not stale:
         blocks.append("No score changed.")
     if comparison.changes:
@@ -56,8 +54,8 @@ def markdown(comparison: "Comparison", sides: Sequence[str]) -> str:
     return "\n\n".join(blocks)
 
 
-def _values(*values: Any) -> Iterator[str]:
-    return ("none" if value is None else code(value) for value in values)
+def _values(*values: Any) -> list[str]:
+    return ["none" if value is None else code(value) for value in values]
 
 
 def _cells(score: "Score") -> list[str]:

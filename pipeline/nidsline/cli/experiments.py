@@ -1,5 +1,6 @@
-"""Commands that train models and show their scores."""
+"""Commands that train models, and show and audit their scores."""
 
+import json
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any
 
@@ -8,9 +9,10 @@ import typer
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
 from nidsline.files import read_json
-from nidsline.project.folder import Project
+from nidsline.project.dvc import stale_stages
+from nidsline.project.folder import Project, load_yaml
 from nidsline.project.transactions import LOCK, transaction
-from nidsline.terminal import marked, percent, say
+from nidsline.terminal import in_words, marked, percent, printable, say
 
 app = typer.Typer()
 
@@ -87,20 +89,16 @@ def repeat(
 
         reproduce(change, f"repeat@{name}")
     found = read_json(project.repeat(name))
-    rows = found["runs"] | {"mean": found["mean"], "std": found["std"]}
-    print_table(
-        ("run", *SCORES),
-        [(run, *(percent(s[key]) for key in SCORES.values())) for run, s in rows.items()],
-        SCORES,
-    )
+    runs = found["runs"] | {"mean": found["mean"], "std": found["std"]}
+    rows = [(run, *(percent(scores[key]) for key in SCORES.values())) for run, scores in runs.items()]
+    print_table(("run", *SCORES), rows, SCORES)
     print(f"\n{'Simulated data. ' if found['simulated'] else ''}Scores: {project.repeat(name)}")
 
 
 @app.command()
 def results() -> None:
     """Show every experiment's scores, and refresh the report."""
-    from nidsline.orchestration.report import refresh_report
-    from nidsline.project.dvc import stale_stages
+    from nidsline.stages.report import refresh_report
 
     project = Project.find()
     with project.lock(LOCK, wait=False) as lock:  # a command that has it rebuilds the report itself
@@ -119,8 +117,43 @@ def remove(experiment: str) -> None:
         print(f"Its models and results are in {folder}, which is yours to delete.")
 
 
+@app.command()
+def audit(
+    experiment: str,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    shortcuts: Annotated[
+        bool, typer.Option("--shortcuts", help="Retrain with each common shortcut.")
+    ] = False,
+) -> None:
+    """Say how far an experiment's scores can be believed."""
+    from nidsline.experiments import audits
+
+    project = Project.find()
+    found = audits.recorded(project, experiment)
+    if f"evaluate@{experiment}" in stale_stages(project):
+        say(
+            f"Stale: {experiment}. The settings, data or code have changed since these scores. "
+            "Run `dvc repro` or, after a git checkout, `dvc checkout`."
+        )
+    if shortcuts:
+        found["shortcuts"] = audits.try_shortcuts(project, experiment)
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    print(f"{marked(experiment, simulated_data=found['simulated'])}: {found['test_rows']:,} test rows\n")
+    for finding in found["findings"]:
+        print(printable(f"{'!' if finding['warning'] else ' '} {finding['title']}. {finding['text']}"))
+    if shortcuts:
+        honest, keys = found["shortcuts"]["none"], ("accuracy", "macro_f1")
+        rows = []
+        for name, scores in found["shortcuts"].items():
+            shown = (f"{percent(scores[key])} ({100 * (scores[key] - honest[key]):+.2f})" for key in keys)
+            rows.append((in_words(name), *shown))
+        print()
+        print_table(("shortcut", "accuracy", "macro-F1"), rows)
+
+
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
-    from nidsline.project.folder import load_yaml
 
     settings = {}
     for assignment in assignments or ():
@@ -129,17 +162,6 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
             raise UserError(f"--set takes KEY=VALUE, such as epochs=10, not '{assignment}'.")
         settings[key.strip()] = load_yaml(value, f"The value of --set {key}")
     return settings
-
-
-def warn_if_stale(project: Project, names: Collection[str]) -> None:
-    from nidsline.project.dvc import stale_stages
-
-    stages = stale_stages(project) if names else set()
-    if stale := sorted(name for name in names if f"evaluate@{name}" in stages):
-        say(
-            f"Stale: {', '.join(stale)}. The settings, data or code have changed since these scores. "
-            "Run `dvc repro` or, after a git checkout, `dvc checkout`."
-        )
 
 
 def print_results(project: Project, names: Iterable[str], stale: Collection[str] = ()) -> None:

@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from nidsline import papers
 from nidsline.cli.experiments import print_results
 from nidsline.cli.history import AsJson
 from nidsline.cli.papers import paper
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
+from nidsline.orchestration import flows, server
 from nidsline.project.folder import Project
+from nidsline.project.git import keep_out_of_git
+from nidsline.retraining.inbox import check
 from nidsline.retraining.policy import Policy
 from nidsline.terminal import marked, say
 
@@ -71,11 +75,10 @@ def run_paper(
     jobs: Jobs = None,
 ) -> None:
     """Run a paper's experiments and the report, as a Prefect flow."""
-    from nidsline.papers import load
 
     project = Project.find()
     project.params()
-    load(name).runs(table)  # a mistake stops the command before a server starts
+    papers.load(name).runs(table)  # a mistake stops the command before a server starts
     _print_outcome(project, _flow(project, "paper", name, table, dataset, recipe, scheduler, jobs))
 
 
@@ -137,16 +140,11 @@ def decisions(experiment: str, as_json: AsJson = False) -> None:
     if as_json:
         print(json.dumps({"in_service": str(serving), "decisions": made}, indent=2))
         return
-    rows = [
-        (
-            each["time"],
-            marked(each["outcome"], simulated=each.get("simulated")),
-            each.get("model", ""),
-            ", ".join(each.get("files", ())),
-            "; ".join(each["reasons"]),
-        )
-        for each in made
-    ]
+    rows = []
+    for each in made:
+        outcome = marked(each["outcome"], simulated=each.get("simulated"))
+        files, reasons = ", ".join(each.get("files", ())), "; ".join(each["reasons"])
+        rows.append((each["time"], outcome, each.get("model", ""), files, reasons))
     print_table(("time", "outcome", "deployed", "files", "why"), rows)
     print(f"\nDeployed: {serving}")
 
@@ -170,10 +168,6 @@ def schedule(
     label_table: LabelTable = None,
 ) -> None:
     """Retrain, or run a paper, on a schedule until stopped. With no arguments, serve flows/deployments.py."""
-    from nidsline import papers
-    from nidsline.orchestration import flows, server
-    from nidsline.project.git import keep_out_of_git
-    from nidsline.retraining.inbox import check
 
     project = Project.find()
     parameters: dict[str, Any] = {}
@@ -219,7 +213,6 @@ def _registry(experiment: str) -> "Registry":
 
 
 def _flow(project: Project, name: str, *arguments: Any) -> Any:
-    from nidsline.orchestration import flows, server
 
     server.configure(project)
     with chdir(project.root), server.connected(project):

@@ -11,6 +11,7 @@ import typer
 from nidsline.cli.comparisons import code, markdown
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
+from nidsline.project import git
 from nidsline.project.folder import Project
 from nidsline.terminal import listed, marked, say
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+BROKEN = ("changed", "missing")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -53,12 +55,11 @@ def compare(
             comparing.compare(before, one, after, other, (one in stale[0], other in stale[1]))
             for one, other in pairs
         ]
-    unjudged = [each.experiments[1] for each in found if each.stale[1] or (each.stale[0] and not old)]
-    unjudged += [
-        name for name in alone.get(sides[0], ()) if name in after.params.get("experiments", ())
-    ]  # not scored
-    if unjudged:
-        say(f"Stale: {', '.join(unjudged)}. Run `dvc repro` or, after a git checkout, `dvc checkout`.")
+    outdated = [each.experiments[1] for each in found if each.stale[1] or (each.stale[0] and not old)]
+    unscored = alone.get(sides[0], ())
+    outdated += [name for name in unscored if name in after.params.get("experiments", ())]
+    if outdated:
+        say(f"Stale: {', '.join(outdated)}. Run `dvc repro` or, after a git checkout, `dvc checkout`.")
     known = list(dict.fromkeys([*HEADLINES, *(each.name for one in found for each in one.scores)]))
     if unknown := [name for name in score or () if name not in known]:
         raise UserError(f"There is no score '{unknown[0]}'. {suggestion(unknown[0], known)}")
@@ -75,13 +76,12 @@ def compare(
     ]
     if fail_on_regression and losses:
         raise UserError(f"Regressed: {', '.join(losses)}.")
-    if fail_on_regression and unjudged:
+    if fail_on_regression and outdated:
         raise UserError("Stale scores cannot show that nothing has regressed.")
 
 
 def _side(project: Project, given: str) -> tuple[str | None, str]:
     """The commit, if it names one, and the experiment."""
-    from nidsline.project import git
     from nidsline.project.settings import suggestion
 
     if given in (experiments := project.params().experiments):
@@ -135,12 +135,8 @@ def lineage(
     with snapshot(project, commit) if project else nullcontext() as state:
         steps = tracing.chain(state, folder)
         id = steps.training.model
-        found: dict[str, Any] = {
-            "model": id,
-            "commit": commit,
-            "simulated": steps[-1].simulated,
-            "steps": steps.dump(),
-        }
+        found: dict[str, Any] = {"model": id, "commit": commit, "simulated": steps[-1].simulated}
+        found["steps"] = steps.dump()
         if verify:
             found["links"] = [asdict(link) for link in tracing.verify(state, folder, steps)]
             found["changed_code"] = list(dict.fromkeys(tracing.changed_code(steps)))
@@ -168,9 +164,8 @@ def lineage(
 def _conclude(links: list[dict[str, str]], changed_code: list[str]) -> None:
     if changed_code:
         say(f"nidsline's code has changed since, so a rerun may differ: {listed(changed_code, 5)}.")
-    if broken := [
-        f"{link['path']} ({link['state']})" for link in links if link["state"] in ("changed", "missing")
-    ]:
+    broken = [f"{each['path']} ({each['state']})" for each in links if each["state"] in BROKEN]
+    if broken:
         raise UserError(
             f"The chain is broken at {listed(broken, 5)}. If the data was changed on purpose, "
             "train again. Otherwise run `dvc pull`."

@@ -6,6 +6,7 @@ import typer
 
 from nidsline.cli.experiments import Assignments, parse_assignments
 from nidsline.cli.tables import print_table
+from nidsline.papers import NAMES, load
 from nidsline.project.folder import Project
 
 app = typer.Typer()
@@ -16,14 +17,12 @@ app.add_typer(paper, name="paper")
 @paper.command("list")
 def list_tables() -> None:
     """Show each paper's tables, and how many experiments each takes."""
-    from nidsline import papers
 
-    rows = [
-        (name, key, str(len(each.runs(key))), ", ".join(grid.dataset for grid in table.grids), table.title)
-        for name in papers.NAMES
-        for each in [papers.load(name)]
-        for key, table in each.tables.items()
-    ]
+    rows = []
+    for each in map(load, NAMES):
+        for key, table in each.tables.items():
+            datasets = ", ".join(grid.dataset for grid in table.grids)
+            rows.append((each.name, key, str(len(each.runs(key))), datasets, table.title))
     print_table(("paper", "table", "experiments", "datasets", "shows"), rows, ["experiments"])
     print("\nTables share experiments. Add one with: nids paper add PAPER --table TABLE")
 

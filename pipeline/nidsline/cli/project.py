@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from nidsline.project.create import create
 from nidsline.project.folder import Project
 
 app = typer.Typer()
@@ -17,7 +18,6 @@ def init(
     empty: Annotated[bool, typer.Option("--empty", help="Start with no datasets or experiments.")] = False,
 ) -> None:
     """Make a git and DVC project."""
-    from nidsline.project.create import create
 
     project = create(directory, empty)
     print(f"Made {project.root}. In it, run: {'nids data add NAME PATH' if empty else 'dvc repro'}")

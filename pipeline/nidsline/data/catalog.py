@@ -25,7 +25,7 @@ class Simulation:
     labels: dict[str, float]  # relative frequency
     header: bool = True
     burst: int = 12  # mean length of a run of one label
-    clock: str = "%Y-%m-%d %H:%M:%S%.6f"
+    time_format: str = "%Y-%m-%d %H:%M:%S%.6f"
     quirks: list[str] = field(default_factory=list)
 
 

@@ -16,7 +16,7 @@ from nidsline.formats.base import BENIGN, Column, Format
 from nidsline.reading.labels import Labeller
 
 CHUNK = 250_000
-DISGUISED = 0.04  # the share of attack rows that look benign
+LOOK_BENIGN = 0.04  # the share of attack rows that look benign
 START = datetime(2018, 2, 14, 8)
 WORKING_DAY = 9 * 3600
 
@@ -27,14 +27,13 @@ def simulate(publication: Publication, rows: int, folder: Path, seed: int = 0) -
     header = list(format.layouts[plan.layout])
     newline = "\r\n" if "crlf" in plan.quirks else "\n"
     heading = (", " if "padded-header" in plan.quirks else ",").join(header) + newline
+    bom = "\ufeff" if "bom" in plan.quirks else ""
     ends = np.round(np.cumsum(list(plan.files.values())) * rows).astype(int)
     for name, start, end in zip(plan.files, [0, *ends], ends, strict=False):
         labels = _bursts(plan, end - start, random)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as file:
-            file.write(
-                (("\ufeff" if "bom" in plan.quirks else "") + heading).encode() if plan.header else b""
-            )
+            file.write((bom + heading).encode() if plan.header else b"")
             for at in range(0, end - start, CHUNK):
                 seconds = (start + at + np.arange(len(labels[at : at + CHUNK]))) * WORKING_DAY / rows
                 table = _table(format, plan, labels[at : at + CHUNK], seconds, random)
@@ -59,13 +58,12 @@ def _table(
 ) -> pl.DataFrame:
     found = [Labeller(format).classify(label) for label in plan.labels]
     attacks = [each.attack if each else BENIGN for each in found]
-    looks = np.where(random.random(len(labels)) < DISGUISED, attacks.index(BENIGN), labels)
+    looks = np.where(random.random(len(labels)) < LOOK_BENIGN, attacks.index(BENIGN), labels)
     columns = {c.name: _feature(c, attacks, looks, random) for c in format.columns if c.role == "feature"}
     for low, high in format.ascending:
         columns[low] = columns[low].zip_with(columns[low] < columns[high], columns[high])
-    columns |= {
-        c.name: _identifier(c, plan, seconds, random) for c in format.columns if c.role == "identifier"
-    }
+    for column in (format[name] for name in format.names("identifier")):
+        columns[column.name] = _identifier(column, plan, seconds, random)
     named, *binary = format.names("label")
     columns[named] = pl.Series(list(plan.labels)).gather(labels)
     columns |= dict.fromkeys(binary, pl.Series([int(attack != BENIGN) for attack in attacks]).gather(labels))
@@ -96,7 +94,7 @@ def _identifier(
 ) -> pl.Series:
     if "time" in column.name:
         times = pl.Series(np.datetime64(START, "us") + (seconds * 1e6).astype("timedelta64[us]"))
-        return times.dt.epoch("s") if column.numeric else times.dt.to_string(plan.clock)
+        return times.dt.epoch("s") if column.numeric else times.dt.to_string(plan.time_format)
     number = pl.Series(random.integers(1, 255, len(seconds)))
     return number if column.numeric else "192.0.2." + number.cast(pl.String)
 

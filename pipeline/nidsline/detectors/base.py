@@ -79,10 +79,8 @@ class Detector(ABC, Generic[SettingsT]):
             probabilities = self.predict_proba(rows).astype(np.float64) + 1e-300
             return np.log(probabilities[:, 1:].sum(axis=1)) - np.log(probabilities[:, 0])
 
-        columns = np.arange(x.shape[1])
-        without = [
-            log_odds(np.where((start <= columns) & (columns < stop), benign, x)) for start, stop in spans
-        ]
+        at = np.arange(x.shape[1])
+        without = [log_odds(np.where((start <= at) & (at < stop), benign, x)) for start, stop in spans]
         return log_odds(x)[:, None] - np.column_stack(without)
 
     def stream(self) -> Predictor:

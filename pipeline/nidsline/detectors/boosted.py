@@ -81,7 +81,7 @@ class Boosted(Detector[BoostedSettings]):
 
     def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> FitSummary:
         device, known = _choose_device(self.settings.device), validation.y >= 0
-        validation = validation if known.all() else Examples(validation.x[known], validation.y[known])
+        validation = validation if known.all() else validation.take(known)
         self.ratios = self._choose_ratios(train, validation, device)
         self.booster, losses = self._boost(train, validation, self.ratios, self.settings.rounds, device)
         self.booster.set_param({"device": "cpu"})
@@ -96,10 +96,8 @@ class Boosted(Detector[BoostedSettings]):
         none, settings = Ratios([], ()), self.settings
         if min(settings.ratio_features, len(self.task.log_units)) < 2 or not len(validation.y):
             return none
-        samples = (
-            (rows, stratified_sample(rows.y, PILOT_ROWS, settings.seed)) for rows in (train, validation)
-        )
-        train, validation = (Examples(rows.x[at], rows.y[at]) for rows, at in samples)
+        train = train.take(stratified_sample(train.y, PILOT_ROWS, settings.seed))
+        validation = validation.take(stratified_sample(validation.y, PILOT_ROWS, settings.seed))
         rounds = min(PILOT_ROUNDS, settings.rounds)
         pilot, without = self._boost(train, validation, none, rounds, device)
         gains = pilot.get_score(importance_type="total_gain")  # by the names f0, f1 and so on
@@ -141,9 +139,7 @@ class Boosted(Detector[BoostedSettings]):
             early_stopping_rounds=patience,
             verbose_eval=False,
         )
-        losses = {
-            name: [float(loss) for loss in next(iter(metrics.values()))] for name, metrics in curves.items()
-        }
+        losses = {name: list(map(float, curve)) for name in curves for curve in curves[name].values()}
         if patience and (late := losses["validation_loss"][FEWEST_ROUNDS - 1 :]):
             booster = booster[: FEWEST_ROUNDS + int(np.argmin(late))]
         return booster, losses

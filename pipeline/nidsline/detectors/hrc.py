@@ -42,9 +42,8 @@ class Hrc(TorchDetector[HrcSettings]):
     def __init__(self, settings: HrcSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.width = min(settings.selected_features, len(task.features))
-        self.per_record = Boosted(
-            BoostedSettings(seed=settings.seed, device=settings.device, rounds=30, balance=0.5), task
-        )
+        per_record = BoostedSettings(seed=settings.seed, device=settings.device, rounds=30, balance=0.5)
+        self.per_record = Boosted(per_record, task)
         self.classifier = _attack_detector(settings, Task(("",) * self.width, task.classes[1:]))
 
     def build(self) -> nn.Module:
@@ -129,8 +128,7 @@ class Hrc(TorchDetector[HrcSettings]):
 
     def _fit_on_sample(self, model: Boosted, train: Examples, rows: np.ndarray) -> None:
         rows = rows[stratified_sample(train.y[rows], RECORD_ROWS, self.settings.seed)]
-        no_rows = Examples(train.x[:0], train.y[:0])
-        model.fit(Examples(train.x[rows], train.y[rows]), no_rows)
+        model.fit(train.take(rows), validation=train.take(slice(0)))
 
     def _out_of_fold_states(self, train: Examples) -> np.ndarray:
         """Whether each row looks like an attack, to a classifier that has not seen it."""
@@ -177,20 +175,16 @@ def _attack_detector(settings: HrcSettings, task: Task) -> Detector:
         return Logistic(ClassicalSettings(model=kind, seed=seed), task)
     if kind == "xgboost":
         return Boosted(BoostedSettings(seed=seed, device=settings.device), task)
-    return _AttackNetwork(
-        NetworkSettings(
-            model=kind,
-            seed=seed,
-            device=settings.device,
-            epochs=settings.classifier_epochs,
-            batch_size=128,
-            learning_rate=1e-2,
-            patience=None,  # a stream's validation rows often hold a single kind of attack
-            precision="float32",
-            cuda_graph=settings.cuda_graph,
-        ),
-        task,
+    training = NetworkSettings(
+        **settings.model_dump(include={"seed", "device", "cuda_graph"}),
+        model=kind,
+        epochs=settings.classifier_epochs,
+        batch_size=128,
+        learning_rate=1e-2,
+        patience=None,  # a stream's validation rows often hold a single kind of attack
+        precision="float32",
     )
+    return _AttackNetwork(training, task)
 
 
 def with_states(features: np.ndarray, is_attack: np.ndarray) -> np.ndarray:

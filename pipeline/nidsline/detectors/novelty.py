@@ -32,9 +32,7 @@ class Prototypes:
         """`rescale` measures each column against its spread among benign rows, rather than among all."""
         benign = np.random.default_rng(seed).permutation(np.flatnonzero(train.y == 0))
         rows = train.x[benign[:SAMPLED_ROWS]]
-        spreads = (
-            np.maximum(rows.std(axis=0), LEAST_SPREAD) if rescale else np.ones(rows.shape[1], np.float32)
-        )
+        spreads = np.maximum(rows.std(0), LEAST_SPREAD) if rescale else np.ones(rows.shape[1], np.float32)
         x = rows / spreads
         centres = x[: max(min(count, len(x) // 4), 1)]
         for _ in range(ROUNDS):
@@ -44,9 +42,8 @@ class Prototypes:
             centres = (sums / np.bincount(owner)[:, None]).astype(np.float32)
         distances = cls(spreads, centres, np.ones(1)).anomaly_score(rows)
         # The median is zero where most rows are copies of a few.
-        return cls(
-            spreads, centres, np.array([max(np.median(distances), distances.mean() / 2, 1e-3)], np.float64)
-        )
+        usual = max(np.median(distances), distances.mean() / 2, 1e-3)
+        return cls(spreads, centres, np.array([usual], np.float64))
 
     def anomaly_score(self, x: np.ndarray) -> np.ndarray:
         """Each row's distance from the nearest centre, in units of the usual."""

@@ -72,9 +72,8 @@ class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
 
 
 def _located(error: Exception, source: Path) -> str:
-    lines = [
-        frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(source.resolve())
-    ]
+    file = str(source.resolve())
+    lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == file]
     return f"{error!r} at {source}:{lines[-1]}" if lines else repr(error)
 
 
@@ -86,9 +85,8 @@ def _find_class(source: Path, code: bytes, name: str) -> type[nn.Module]:
     try:
         exec(compile(code, module.__file__, "exec"), vars(module))
     except Exception as error:
-        raise UserError(
-            f"{source} failed to load with {_located(error, source)}. Correct the file."
-        ) from error
+        cause = _located(error, source)
+        raise UserError(f"{source} failed to load with {cause}. Correct the file.") from error
     found = getattr(module, name, None)
     if not (isinstance(found, type) and issubclass(found, nn.Module) and found.__module__ == module.__name__):
         raise UserError(

@@ -83,11 +83,8 @@ def _leaks(facts: dict[str, Any]) -> tuple[str, str, bool]:
 
 def _small_classes(facts: dict[str, Any]) -> tuple[str, str, bool]:
     small = facts["small_classes"]
-    text = (
-        f"Too few test rows to assess: {counted(small)}."
-        if small
-        else f"Each has {FEWEST_TO_ASSESS} test rows or more."
-    )
+    enough = f"Each has {FEWEST_TO_ASSESS} test rows or more."
+    text = f"Too few test rows to assess: {counted(small)}." if small else enough
     return "Small classes", text, bool(small)
 
 
@@ -95,8 +92,5 @@ def _false_alarms(facts: dict[str, Any]) -> tuple[str, str, bool]:
     if (rate := facts["false_alarms_per_million"]) is None:
         return "False alarms", "No test row is benign, so their rate is unknown.", True
     low, high = facts["false_alarms_per_million_interval"]
-    return (
-        "False alarms",
-        f"{rate:,.0f} per million benign flows (95% interval: {low:,.0f} to {high:,.0f}).",
-        rate >= 1e4,
-    )
+    text = f"{rate:,.0f} per million benign flows (95% interval: {low:,.0f} to {high:,.0f})."
+    return "False alarms", text, rate >= 1e4

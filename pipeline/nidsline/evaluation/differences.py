@@ -7,8 +7,7 @@ import polars as pl
 
 from nidsline.evaluation import metrics
 from nidsline.evaluation.intervals import DRAWS, interval, redraw
-from nidsline.features.arrays import class_indices
-from nidsline.formats import BENIGN
+from nidsline.features.arrays import class_indices, classes_of
 
 Interval = list[float] | None
 
@@ -25,7 +24,7 @@ def aligned(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame | None:
 def paired(rows: pl.DataFrame) -> dict[str, Interval]:
     """The 95% interval of each difference, from redrawing the rows with both models' answers."""
     kinds = rows.group_by("truth", "first", "second").len().sort(pl.all())
-    classes = _classes(kinds["truth"], kinds["first"], kinds["second"])
+    classes = classes_of(kinds["truth"], kinds["first"], kinds["second"])
     draws = _redrawn(kinds)
     return _intervals(*(_scores(kinds["truth"], kinds[side], draws, classes) for side in ("first", "second")))
 
@@ -36,7 +35,8 @@ def unpaired(first: pl.DataFrame, second: pl.DataFrame) -> dict[str, Interval]:
     for order, rows in ((1, first), (-1, second)):  # the draws share a seed, so one side's are reversed
         kinds = rows.group_by("truth", "label").len().sort(pl.all())
         draws = _redrawn(kinds)[::order]
-        sides.append(_scores(kinds["truth"], kinds["label"], draws, _classes(kinds["truth"], kinds["label"])))
+        truth, labels = kinds["truth"], kinds["label"]
+        sides.append(_scores(truth, labels, draws, classes_of(truth, labels)))
     return _intervals(*sides)
 
 
@@ -62,18 +62,13 @@ def _redrawn(kinds: pl.DataFrame) -> np.ndarray:
     return redraw(kinds["len"].cast(pl.Int64).to_numpy(), kinds["truth"].to_numpy())
 
 
-def _classes(*columns: pl.Series) -> list[str]:
-    return [BENIGN, *sorted({name for column in columns for name in column} - {BENIGN})]
-
-
 def _scores(
     truth: pl.Series, labels: pl.Series, draws: np.ndarray, classes: list[str]
 ) -> dict[str, np.ndarray]:
     """Each score in each draw. A class's F1 is under `classes.<name>.f1`."""
     stack = np.zeros((DRAWS, len(classes), len(classes)))
-    for row, column, counts in zip(
-        *(class_indices(c, classes) for c in (truth, labels)), draws.T, strict=True
-    ):
+    rows, columns = class_indices(truth, classes), class_indices(labels, classes)
+    for row, column, counts in zip(rows, columns, draws.T, strict=True):
         stack[:, row, column] += counts
     f1 = metrics.per_class(stack)["f1"]
     return metrics.overall(stack) | {f"classes.{name}.f1": f1[:, c] for c, name in enumerate(classes)}

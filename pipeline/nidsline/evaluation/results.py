@@ -9,13 +9,13 @@ import polars as pl
 from nidsline.evaluation import metrics
 from nidsline.evaluation.forecast import forecast_scores
 from nidsline.evaluation.intervals import intervals
-from nidsline.features.arrays import capture_starts, class_indices
+from nidsline.features.arrays import capture_starts, class_indices, classes_of
 from nidsline.formats import BENIGN, Format
 
 
 def indexed(predictions: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """`truth` and `label` as indices into the classes that occur in either, Benign first."""
-    classes = [BENIGN, *sorted({*predictions["truth"].unique(), *predictions["label"].unique()} - {BENIGN})]
+    classes = classes_of(predictions["truth"], predictions["label"])
     return class_indices(predictions["truth"], classes), class_indices(predictions["label"], classes), classes
 
 
@@ -46,21 +46,16 @@ def details(predictions: pl.DataFrame, trained_attacks: Collection[str]) -> dict
 def forecasts(predictions: pl.DataFrame, format: Format, horizon: int) -> dict[str, Any]:
     """A forecasting model's scores beside those of persistence."""
     truth, labels, classes = indexed(predictions)
-    starts, observed = (
-        capture_starts(predictions["file"], format),
-        class_indices(predictions["observed_label"], classes),
-    )
+    starts = capture_starts(predictions["file"], format)
+    observed = class_indices(predictions["observed_label"], classes)
     return forecast_scores(truth, labels, predictions["forecasted"].to_numpy(), starts, horizon, observed)
 
 
 def spread(runs: Sequence[dict[str, Any]]) -> dict[str, dict[str, float | None]]:
     """The mean and the sample standard deviation of each overall score."""
-    columns = {
-        name: [run[name] for run in runs if run[name] is not None] for name in runs[0] if name != "classes"
-    }
-    return {
-        "mean": {name: float(np.mean(values)) if values else None for name, values in columns.items()},
-        "std": {
-            name: float(np.std(values, ddof=1)) if values[1:] else None for name, values in columns.items()
-        },
-    }
+    mean, std = {}, {}
+    for name in [name for name in runs[0] if name != "classes"]:
+        values = [run[name] for run in runs if run[name] is not None]
+        mean[name] = float(np.mean(values)) if values else None
+        std[name] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return {"mean": mean, "std": std}

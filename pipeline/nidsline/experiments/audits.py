@@ -7,7 +7,7 @@ from nidsline.errors import UserError
 from nidsline.files import read_json
 from nidsline.lineage.steps import DataStep, Lineage
 from nidsline.project.folder import Project
-from nidsline.terminal import say
+from nidsline.terminal import in_words, say
 
 
 def recorded(project: Project, name: str) -> dict[str, Any]:
@@ -37,12 +37,9 @@ def try_shortcuts(project: Project, name: str) -> dict[str, Any]:
     identifiers = sorted({name for file in files for name in file.identifiers} - set(split.features))
     carried = parts.read(cleaned / "rows", ["file", "line", *identifiers])
     rows = pl.concat(frame.join(rows, ["file", "line"], maintain_order="left") for frame in carried)
-    found = {}
+    features, found = FeatureSet(split.row_format(), split.features), {}
     with chdir(project.root):
-        trials = shortcuts(
-            rows, FeatureSet(split.row_format(), split.features), identifiers, splitting, experiment.settings
-        )
-        for shortcut, scores in trials:
-            say(f"Retrained on {len(rows):,} rows, with the shortcut: {shortcut}")
+        for shortcut, scores in shortcuts(rows, features, identifiers, splitting, experiment.settings):
+            say(f"Retrained on {len(rows):,} rows, with the shortcut: {in_words(shortcut)}")
             found[shortcut] = scores
     return found

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
 from nidsline.evaluation import differences, metrics
@@ -12,6 +13,7 @@ from nidsline.lineage.snapshots import Snapshot
 from nidsline.lineage.steps import Lineage
 
 WIRING = ("split", "train_on", "dataset", "first", "second", "source", "code")  # names, not settings
+TestRows = Literal["same", "different", "unavailable"]
 Verdict = Literal["same", "better", "worse", "within noise", "noise unknown"]
 
 
@@ -29,7 +31,7 @@ class Score:
         """A loss that cannot be put down to noise, also for want of the rows to tell."""
         if self.first is None or self.second is None:
             return False
-        loss = (self.first - self.second) * (-1 if self.name == "false_positive_rate" else 1)
+        loss = self.second - self.first if self.name == "false_positive_rate" else self.first - self.second
         return loss > tolerance and self.verdict in ("worse", "noise unknown")
 
 
@@ -45,7 +47,7 @@ class Change:
 class Comparison:
     experiments: tuple[str, str]
     simulated: tuple[bool, bool]
-    rows: Literal["same", "different", "unavailable"]
+    rows: TestRows
     seeds: tuple[int, int]
     scores: list[Score]
     changes: list[Change]
@@ -79,9 +81,7 @@ def compare(
     )
 
 
-def _noise(
-    first: pl.DataFrame | None, second: pl.DataFrame | None
-) -> tuple[Literal["same", "different", "unavailable"], dict[str, Interval]]:
+def _noise(first: pl.DataFrame | None, second: pl.DataFrame | None) -> tuple[TestRows, dict[str, Interval]]:
     if first is None or second is None:
         return "unavailable", {}
     if (rows := differences.aligned(first, second)) is None:
@@ -96,21 +96,16 @@ def _score(
     over_rows: Interval,
     seeds: list[pl.DataFrame | None],
 ) -> Score:
-    a, b = (
-        each[name].drop_nulls() if each is not None and name in each else pl.Series([0.0]) for each in seeds
-    )
-    over_seeds = differences.over_seeds(a.to_list(), b.to_list()) if min(len(a), len(b)) > 1 else None
+    a, b = (runs[name].drop_nulls().to_list() if runs is not None and name in runs else [] for runs in seeds)
+    over_seeds = differences.over_seeds(a, b) if min(len(a), len(b)) > 1 else None
     if over_seeds:
-        first, second = (float(runs.to_numpy().mean()) for runs in (a, b))
+        first, second = float(np.mean(a)), float(np.mean(b))
     directions = {differences.direction(name, bounds) for bounds in (over_rows, over_seeds) if bounds}
     verdict: Verdict = "better" if directions == {1} else "worse" if directions == {-1} else "within noise"
     if first == second or not directions:
         verdict = "same" if first == second else "noise unknown"
-    return Score(name, first, second, over_rows, over_seeds, (_deviation(a), _deviation(b)), verdict)
-
-
-def _deviation(runs: pl.Series) -> float | None:
-    return float(runs.to_numpy().std(ddof=1)) if len(runs) > 1 else None
+    one, other = (float(np.std(runs, ddof=1)) if len(runs) > 1 else None for runs in (a, b))
+    return Score(name, first, second, over_rows, over_seeds, (one, other), verdict)
 
 
 def _differing(old: dict[tuple[str, str], Any], new: dict[tuple[str, str], Any]) -> list[tuple[str, str]]:
@@ -124,7 +119,7 @@ def _facts(steps: Lineage) -> Iterator[tuple[tuple[str, str], Any]]:
     yield from ((("code" if p.endswith(".py") else "data", p), sha[:12]) for p, sha in steps.sources.items())
     for step in steps:
         stage = step.title if sum(other.stage == step.stage for other in steps) > 1 else step.stage
-        yield from ((("setting", f"{stage}.{k}"), v) for k, v in step.settings.items() if k not in WIRING)
+        yield from _stage_settings(stage, step.settings).items()
         yield from ((("code", path), sha[:12]) for path, sha in step.code.items())
         yield from ((("library", name), version) for name, version in step.versions.items())
 
@@ -132,13 +127,11 @@ def _facts(steps: Lineage) -> Iterator[tuple[tuple[str, str], Any]]:
 def _settings(params: dict[str, Any], name: str) -> Iterator[tuple[tuple[str, str], Any]]:
     experiment = params["experiments"][name]
     split = params["splits"][experiment["split"]]
-    entries = {
-        "split": split,
-        "resample": params.get("resamples", {}).get(experiment["train_on"], {}),
-        "train": experiment,
-    }
+    resample = params.get("resamples", {}).get(experiment["train_on"], {})
     yield ("data", "dataset"), split["dataset"]
-    for stage, entry in entries.items():
-        yield from (
-            (("setting", f"{stage}.{key}"), value) for key, value in entry.items() if key not in WIRING
-        )
+    for stage, entry in {"split": split, "resample": resample, "train": experiment}.items():
+        yield from _stage_settings(stage, entry).items()
+
+
+def _stage_settings(stage: str, settings: dict[str, Any]) -> dict[tuple[str, str], Any]:
+    return {("setting", f"{stage}.{key}"): value for key, value in settings.items() if key not in WIRING}

@@ -52,12 +52,9 @@ def add(
         existing = {name: plans.plan_of(params, name) for name in params.experiments}
         for run in runs:
             own = {key: value for key, value in changes.items() if key in _known(run) | unknown}
-            plan = plan_of_run(
-                source, run, _provide(params, document, source, run.dataset, names), recipe, own
-            )
-            name = next(
-                (n for n, other in existing.items() if other == plan and other.recipe == recipe), None
-            )
+            provided = _provide(params, document, source, run.dataset, names)
+            plan = plan_of_run(source, run, provided, recipe, own)
+            name = next((n for n, old in existing.items() if old == plan and old.recipe == recipe), None)
             if name is None:
                 marks = [run.variant, recipe if recipe == "paper" else "", changes.get("protocol")]
                 name = free_name("-".join(filter(None, [paper, plan.dataset, *marks])), existing)
@@ -95,12 +92,8 @@ def _departures(found: BaseModel | None, wanted: BaseModel | None) -> Settings:
 def _known(run: Run) -> set[str]:
     """The settings that the run's experiment has."""
     sampled = run.settings.get("sampler", "none") != "none"
-    kinds: list[type[BaseModel]] = [
-        Splitting,
-        settings_type(run.settings["model"]),
-        *([Sampling] if sampled else []),
-    ]
-    return {"sampler"}.union(*(kind.model_fields for kind in kinds))
+    known = {"sampler", *Splitting.model_fields, *settings_type(run.settings["model"]).model_fields}
+    return known.union(Sampling.model_fields) if sampled else known
 
 
 def plan_of_run(paper: Paper, run: Run, dataset: str, recipe: str, changes: Settings) -> Plan:
@@ -114,11 +107,11 @@ def _repeat(document: Document, experiment: str, folds: int) -> str:
     for name, entry in document["repeats"].items():
         if (entry["experiment"], entry.get("folds"), entry.get("seeds", 1)) == (experiment, folds, 1):
             return name
-    # Written aside, as a repeat of the user's may have taken the usual name.
-    aside = {"experiments": document["experiments"], "repeats": {}}
-    usual = plans.write_repeat(aside, experiment, folds, 1)
+    # Written to a copy, as a repeat of the user's may have taken the usual name.
+    draft = {"experiments": document["experiments"], "repeats": {}}
+    usual = plans.write_repeat(draft, experiment, folds, 1)
     name = free_name(usual, document["repeats"])
-    document["repeats"][name] = aside["repeats"][usual]
+    document["repeats"][name] = draft["repeats"][usual]
     return name
 
 
@@ -151,16 +144,12 @@ def _is_simulated(params: Params, name: str) -> bool:
 def _identify(params: Params, paper: Paper, name: str, format: str) -> str | None:
     """Which of the paper's datasets a project's is: by its origin or, without one, by its format."""
     origins = _origins(params, name)
-    found = [
-        dataset
-        for dataset in paper.datasets
-        if len(parts := _parts(paper, dataset)) == len(origins)
-        and (
-            parts == origins
-            if all(origins)
-            else _format(paper, dataset) == format and {*origins} <= {"", *parts}
-        )
-    ]
+    found = []
+    for dataset in paper.datasets:
+        parts = _parts(paper, dataset)
+        by_format = _format(paper, dataset) == format and {*origins} <= {"", *parts}
+        if len(parts) == len(origins) and (parts == origins if all(origins) else by_format):
+            found.append(dataset)
     return found[0] if len(found) == 1 else None
 
 
@@ -192,9 +181,8 @@ def _provide(params: Params, document: Document, paper: Paper, dataset: str, nam
             first, second = (_provide(params, document, paper, part, names) for part in parts)
             document["merges"][name] = {"first": first, "second": second}
         else:
-            document["simulated"][name] = {"rows": Simulated.model_fields["rows"].default} | (
-                {"like": dataset} if name != dataset else {}
-            )
+            like = {"like": dataset} if name != dataset else {}
+            document["simulated"][name] = {"rows": Simulated.model_fields["rows"].default} | like
             document["datasets"][name] = {"source": f"data/simulated/{name}"}
     return names.setdefault(dataset, name)
 

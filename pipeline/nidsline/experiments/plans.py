@@ -1,6 +1,6 @@
 """Writing an experiment into params.yaml, sharing the splits and resamples that are already there."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import Any
@@ -16,6 +16,10 @@ from nidsline.resampling.settings import Sampling
 from nidsline.splitting.settings import Splitting
 
 Document = dict[str, Any]
+ALWAYS_WRITTEN = {  # even at their defaults
+    "splits": ("dataset", "protocol", "labels", "scaling", "split_seed"),
+    "resamples": ("split", "sampler", "seed"),
+}
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,11 @@ def plan(
     model = str(settings.get("model") or (base.model.model if base else "boosted"))
     kind, paper = settings_type(model), recipe == "paper"
     splitting = base.splitting.model_dump() if base else split_defaults(model, recipe, format)
-    sampling = (
-        base.sampling.model_dump() if base and base.sampling else dict(resampling.PAPER) if paper else {}
-    )
-    modelling = (
-        base.model.model_dump() if base and base.model.model == model else dict(kind.paper) if paper else {}
-    )
+    sampling, modelling = (dict(resampling.PAPER), dict(kind.paper)) if paper else ({}, {})
+    if base and base.sampling:
+        sampling = base.sampling.model_dump()
+    if base and base.model.model == model:
+        modelling = base.model.model_dump()
     sampled = settings.get("sampler", sampling.get("sampler")) not in (None, "none")
     parts: list[tuple[type[BaseModel], dict[str, Any]]] = [(Splitting, splitting), (kind, modelling)]
     if sampled:
@@ -92,14 +95,10 @@ def write(document: Document, name: str, plan: Plan) -> None:
     splitting = plan.splitting
     stem = [plan.dataset, splitting.protocol, *([] if splitting.labels == "family" else [splitting.labels])]
     wanted = Split(dataset=plan.dataset, **splitting.model_dump())
-    split = train_on = _share(
-        document, "splits", stem, wanted, ["dataset", "protocol", "labels", "scaling", "split_seed"]
-    )
+    split = train_on = _share(document, "splits", stem, wanted)
     if plan.sampling:
         resample = Resample(split=split, **plan.sampling.model_dump())
-        train_on = _share(
-            document, "resamples", [split, resample.sampler], resample, ["split", "sampler", "seed"]
-        )
+        train_on = _share(document, "resamples", [split, resample.sampler], resample)
     wiring = {"split": split, "train_on": train_on, "code": code_of(plan.model)}
     entry = document["experiments"].setdefault(name, {})
     new = {"model": plan.model.model, "recipe": plan.recipe} | wiring | plan.model.model_dump()
@@ -127,17 +126,14 @@ def write_repeat(document: Document, experiment: str, folds: int | None, seeds: 
     return name
 
 
-def _share(
-    document: Document, section: str, stem: list[str], wanted: BaseModel, spelled: Iterable[str]
-) -> str:
+def _share(document: Document, section: str, stem: list[str], wanted: BaseModel) -> str:
     """The name of an entry equal to `wanted`, which is added if there is none."""
     for name, entry in document[section].items():
         if type(wanted).model_validate(entry, strict=False) == wanted:
             return name
     name = free_name("-".join(stem), [*document["splits"], *document["resamples"]])
-    document[section][name] = {key: getattr(wanted, key) for key in spelled} | wanted.model_dump(
-        exclude_defaults=True
-    )
+    always = {key: getattr(wanted, key) for key in ALWAYS_WRITTEN[section]}
+    document[section][name] = always | wanted.model_dump(exclude_defaults=True)
     return name
 
 
@@ -148,9 +144,6 @@ def free_name(stem: str, taken: Collection[str]) -> str:
 def _drop_if_unused(document: Document, train_on: str | None, split: str | None) -> None:
     if all(entry["train_on"] != train_on for entry in document["experiments"].values()):
         document["resamples"].pop(train_on, None)
-    if all(
-        entry["split"] != split
-        for section in ("experiments", "resamples")
-        for entry in document[section].values()
-    ):
+    users = [*document["experiments"].values(), *document["resamples"].values()]
+    if all(entry["split"] != split for entry in users):
         document["splits"].pop(split, None)

@@ -18,22 +18,14 @@ def remove_experiment(project: Project, name: str) -> tuple[list[str], Path | No
         with change.edit() as document:
             plans.remove(document, name)
         after = vars(project.params())
-    sections = vars(before).items()
-    return [
-        f"{section}.{key}" for section, keys in sections for key in keys if key not in after[section]
-    ], folder
+    gone = [f"{part}.{key}" for part, keys in vars(before).items() for key in keys if key not in after[part]]
+    return gone, folder
 
 
 def discard_results(change: Transaction, name: str) -> Path | None:
     """Also for a new experiment, as an earlier one of its name may have been deleted from params.yaml."""
     project, registry = change.project, Registry(change.project, name)
     with project.lock(registry.lock):
-        return change.discard(
-            registry.models.folder,
-            registry.batches.folder,
-            registry.log,
-            project.model(name),
-            project.metrics(name),
-            project.predictions(name),
-            project.details(name).parent,
-        )
+        retrained = registry.models.folder, registry.batches.folder, registry.log
+        results = project.metrics(name), project.predictions(name), project.details(name).parent
+        return change.discard(*retrained, project.model(name), *results)

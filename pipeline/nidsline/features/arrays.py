@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from nidsline.formats import Format
+from nidsline.formats import BENIGN, Format
 
 ROWS_AT_ONCE = 100_000
 
@@ -22,12 +22,20 @@ class Examples:
     y: np.ndarray  # (rows,) int64 indices into the classes; -1 for a class that training lacks
     starts: tuple[int, ...] = (0,)  # the first row of each unbroken capture
 
+    def take(self, rows: np.ndarray | slice) -> "Examples":
+        return Examples(self.x[rows], self.y[rows])
+
     def resampled(
         self, kept: np.ndarray, x: np.ndarray, y: np.ndarray, folder: Path | None = None
     ) -> "Examples":
         """The rows `kept`, then these new ones."""
         pieces = (self.x[kept[start : start + ROWS_AT_ONCE]] for start in range(0, len(kept), ROWS_AT_ONCE))
         return gather(chain(pieces, [x]), self.x.shape[1], np.r_[self.y[kept], y], (0,), folder)
+
+
+def classes_of(*labels: pl.Series) -> list[str]:
+    """Benign, then every other label that occurs, in order."""
+    return [BENIGN, *sorted({name for column in labels for name in column.unique()} - {BENIGN})]
 
 
 def class_indices(labels: pl.Series, classes: Sequence[str]) -> np.ndarray:

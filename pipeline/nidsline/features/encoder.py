@@ -1,6 +1,6 @@
 """Features to a float32 matrix: median fill, scaling and one-hot, all fitted on training rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -88,7 +88,8 @@ class Encoder:
             names, *fitted = zip(*(vars(number).values() for number in self.numbers), strict=True)
             medians, offsets, spreads = np.array(fitted, np.float32)[:, :, None]
             columns = frame.select(names).to_numpy(order="fortran").T
-            for rows in _slices(len(frame), CACHED_VALUES // len(names)):
+            size = CACHED_VALUES // len(names)
+            for rows in (slice(start, start + size) for start in range(0, len(frame), size)):
                 values = _warp(_filled(columns[:, rows].astype(np.float32), medians), self.scaling)
                 with np.errstate(over="ignore"):
                     values -= offsets
@@ -96,9 +97,8 @@ class Encoder:
                 x[rows, : len(names)] = values.clip(-FARTHEST, FARTHEST, out=values).T
         for (start, _), (name, known) in zip(self.blocks, self.categories.items(), strict=True):
             codes = frame[name].fill_null("").cast(pl.Enum(known), strict=False).to_physical()
-            x[
-                codes.is_not_null().arg_true().to_numpy(), start + codes.drop_nulls().to_numpy().astype(int)
-            ] = 1
+            hot = codes.is_not_null().arg_true().to_numpy()
+            x[hot, start + codes.drop_nulls().to_numpy().astype(int)] = 1
         return x
 
     def record(self) -> dict[str, Any]:
@@ -106,13 +106,8 @@ class Encoder:
 
     @classmethod
     def restore(cls, record: dict[str, Any]) -> Self:
-        return cls(
-            record["scaling"], [Number(**number) for number in record["numbers"]], record["categories"]
-        )
-
-
-def _slices(length: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, length, size))
+        numbers = [Number(**number) for number in record["numbers"]]
+        return cls(record["scaling"], numbers, record["categories"])
 
 
 def _filled(values: np.ndarray, medians: np.ndarray | np.float32) -> np.ndarray:

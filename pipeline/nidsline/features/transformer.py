@@ -11,7 +11,7 @@ from nidsline.features.arrays import Examples
 from nidsline.features.encoder import Encoder
 from nidsline.features.selection import FeatureSet
 from nidsline.files import read_json, write_json
-from nidsline.formats import BENIGN, Format
+from nidsline.formats import Format
 from nidsline.parallel import thread_map
 
 FILE = "encoder.json"
@@ -27,8 +27,7 @@ class FeatureTransformer(FeatureSet):
     @classmethod
     def fit(cls, features: FeatureSet, train: pl.LazyFrame, scaling: str) -> tuple[Self, list[str]]:
         """Also returns the training rows' classes, Benign first."""
-        labels = train.select(pl.col("label").unique()).collect()["label"]
-        classes = [BENIGN, *sorted(set(labels) - {BENIGN})]
+        classes = arrays.classes_of(train.select(pl.col("label").unique()).collect()["label"])
         encoder = Encoder.fit(train, features.names, scaling, keep_constants=len(classes) == 1)
         return cls(features.format, encoder.inputs, encoder), classes
 
@@ -37,10 +36,8 @@ class FeatureTransformer(FeatureSet):
         index = rows.select("file", "line", "label").collect(engine="in-memory")
         width = len(self.encoder.outputs)
         frames = rows.select(self.names).collect_batches(chunk_size=VALUES_AT_ONCE // width)
-        y, starts = (
-            arrays.class_indices(index["label"], classes),
-            arrays.capture_starts(index["file"], self.format),
-        )
+        y = arrays.class_indices(index["label"], classes)
+        starts = arrays.capture_starts(index["file"], self.format)
         examples = arrays.gather(thread_map(self.encoder.transform, frames), width, y, starts, folder)
         if folder:
             index.write_parquet(folder / "rows.parquet")

@@ -34,15 +34,13 @@ def follow(project: Project, model: Path, steps: Lineage, file: str, line: int) 
         choices = [names[-1] for _, _, names in known]
         raise UserError(f"This model was not made from a file '{file}'. {suggestion(file, choices)}")
     if len(found) > 1:
-        raise UserError(
-            f"Several files are named '{file}'. Choose from: {', '.join(n[0] for *_, n in found)}."
-        )
+        paths = ", ".join(names[0] for _, _, names in found)
+        raise UserError(f"Several files are named '{file}'. Choose from: {paths}.")
     step, name, names = found[0]
-    fates = (
-        _from_batch(model, steps, step, names[-1], line)
-        if step.stage == "batch"
-        else _from_dataset(project, steps, step, name, names[-1], line)
-    )
+    if step.stage == "batch":
+        fates = _from_batch(model, steps, step, names[-1], line)
+    else:
+        fates = _from_dataset(project, steps, step, name, names[-1], line)
     return [{"step": step.title, "fate": fate} for step, fate in fates]
 
 
@@ -67,13 +65,11 @@ def _row(paths: list[Path], file: str, line: int) -> dict[str, Any] | None:
 
 
 def _from_batch(model: Path, steps: Lineage, batch: Step, file: str, line: int) -> Iterator[tuple[Step, str]]:
-    row = _row([model / BATCH_ROWS], file, line)
-    yield (
-        batch,
-        f"kept, as {row['attack']}" if row else f"{UNUSED}, or is damaged, or came in an earlier batch",
-    )
-    if row:
+    if row := _row([model / BATCH_ROWS], file, line):
+        yield batch, f"kept, as {row['attack']}"
         yield steps[-1], row["part"]
+    else:
+        yield batch, f"{UNUSED}, or is damaged, or came in an earlier batch"
 
 
 def _from_dataset(
@@ -98,7 +94,4 @@ def _from_dataset(
         elif isinstance(step, TrainStep) and part in ("train", "validation"):
             yield step, f"among the {part} rows of {step.model}"
         elif step.stage == "evaluate" and (said := _row([project.predictions(step.name)], file, line)):
-            yield (
-                step,
-                f"{said['truth']}, called {said['label']} with attack score {said['attack_score']:.4f}",
-            )
+            yield step, "{truth}, called {label} with attack score {attack_score:.4f}".format(**said)

@@ -31,10 +31,8 @@ def content_digest(path: Path) -> str:
 def versions() -> dict[str, str]:
     """Of the libraries that this process has used."""
     found = {package: version(package) for module, package in LIBRARIES.items() if module in sys.modules}
-    builds: dict[str, str] = {
-        name: str(sys.modules[name].__version__) for name in ("torch", "xgboost") if name in sys.modules
-    }
-    return {"python": sys.version.split()[0], **found, **builds}
+    found |= {lib: str(sys.modules[lib].__version__) for lib in ("torch", "xgboost") if lib in sys.modules}
+    return {"python": sys.version.split()[0], **found}
 
 
 def begin(step: Step, parents: Iterable[Lineage]) -> Lineage:

@@ -50,10 +50,9 @@ class Snapshot:
     def hash_of(self, output: Path) -> str | None:
         """By which DVC knows an output, or the raw data that a .dvc file names."""
         name = output.relative_to(self.project.root).as_posix()
-        outputs = [
-            out for stage in self._stages.values() for out in stage.get("outs", ()) if out["path"] == name
-        ]
-        return next((out.get("md5") for out in outputs or self._yaml(f"{name}.dvc").get("outs", ())), None)
+        outputs = [out for stage in self._stages.values() for out in stage.get("outs", ())]
+        outputs = [out for out in outputs if out["path"] == name] or self._yaml(f"{name}.dvc").get("outs", ())
+        return next((out.get("md5") for out in outputs), None)
 
     def copy(self, path: Path, target: Path) -> bool:
         """Write out a file or folder, and say whether all of it was to be had."""
@@ -116,12 +115,8 @@ class Snapshot:
 
         from nidsline.evaluation import metrics
 
-        repeats = self.params.get("repeats", {})
-        names = [
-            name
-            for name, entry in repeats.items()
-            if entry["experiment"] == experiment and not entry.get("folds")
-        ]
+        repeats = self.params.get("repeats", {}).items()
+        names = [name for name, each in repeats if each["experiment"] == experiment and not each.get("folds")]
         found = [self._json(self.project.repeat(name)) for name in names if self._agrees(name, experiment)]
         best = max(filter(None, found), key=lambda repeat: repeat["seeds"], default=None)
         if best is None or best["seeds"] < 2:
@@ -129,17 +124,14 @@ class Snapshot:
         return pl.DataFrame(list(map(metrics.flat, best["runs"].values())))
 
     def _agrees(self, repeat: str, experiment: str) -> bool:
-        repeated, trained = (self._locked.get(name) for name in (f"repeat@{repeat}", f"train@{experiment}"))
+        repeated, trained = self._last_read(f"repeat@{repeat}"), self._last_read(f"train@{experiment}")
         return bool(repeated and trained and all(repeated.get(key, v) == v for key, v in trained.items()))
 
-    @cached_property
-    def _locked(self) -> dict[str, dict[str, Any]]:
-        """What each stage read when it last ran."""
-        return {
-            name: {dep["path"]: dep.get("md5") for dep in stage.get("deps", ())}
-            | stage.get("params", {}).get("params.yaml", {})
-            for name, stage in self._stages.items()
-        }
+    def _last_read(self, name: str) -> dict[str, Any]:
+        """What a stage read when it last ran."""
+        stage = self._stages.get(name, {})
+        files = {dep["path"]: dep.get("md5") for dep in stage.get("deps", ())}
+        return files | stage.get("params", {}).get("params.yaml", {})
 
     def _yaml(self, name: str) -> dict[str, Any]:
         return load_yaml((self._in_git(self.project.root / name) or b"").decode(), name) or {}

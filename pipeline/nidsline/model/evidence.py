@@ -16,13 +16,9 @@ def evidence(model: Model, x: np.ndarray, values: pl.DataFrame, alerts: np.ndarr
     spans = [(at, at + 1) for at in range(len(encoder.numbers))] + encoder.blocks
     weights = model.detector.contributions(x[alerts], spans, np.array(model.reference.benign, np.float32))
     order = np.argsort(-weights, axis=1, kind="stable")[:, :SHOWN]
-    spelled = (
-        pl.lit(f"{n}=") + pl.col(n).cast(pl.String).str.strip_suffix(".0").fill_null("")
-        for n in encoder.inputs
-    )
-    cells = pl.concat(
-        values.filter(alerts).select(each.alias(str(at)) for at, each in enumerate(spelled)).get_columns()
-    )
+    shown = values.filter(alerts)
+    spelled = (shown[name].cast(pl.String).str.strip_suffix(".0").fill_null("") for name in encoder.inputs)
+    cells = pl.concat(f"{each.name}=" + each for each in spelled)
     rows = np.arange(len(order))
     chosen = [
         cells.gather(best * len(order) + rows)
@@ -30,7 +26,5 @@ def evidence(model: Model, x: np.ndarray, values: pl.DataFrame, alerts: np.ndarr
         .alias(str(rank))
         for rank, best in enumerate(order.T)
     ]
-    return column.scatter(
-        np.flatnonzero(alerts),
-        pl.select(pl.concat_str(chosen, separator="; ", ignore_nulls=True)).to_series(),
-    )
+    joined = pl.select(pl.concat_str(chosen, separator="; ", ignore_nulls=True)).to_series()
+    return column.scatter(np.flatnonzero(alerts), joined)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +47,8 @@ def fit(
         )
     encoder = data.features.encoder
     units = tuple(number.spread for number in encoder.numbers if encoder.scaling == "log")
-    detector = detectors.create(
-        settings, Task(tuple(encoder.outputs), classes, data.features.format.name, units, code)
-    )
+    task = Task(tuple(encoder.outputs), classes, data.features.format.name, units, code)
+    detector = detectors.create(settings, task)
     start, cpu_start = time.perf_counter(), time.process_time()
     run = detector.fit(data.train, data.validation, checkpoints)
     seconds, cpu_seconds = round(time.perf_counter() - start, 2), round(time.process_time() - cpu_start, 2)
@@ -70,9 +70,8 @@ def fit(
 
 def _threshold(detector: Detector, validation: Examples, budget: float) -> float:
     """The lowest score that no more than `budget` of the benign validation rows exceed."""
-    captures = zip(
-        *(np.split(rows, validation.starts[1:]) for rows in (validation.x, validation.y)), strict=True
-    )
-    scores = np.concatenate([attack_scores(detector.stream()(x, y).probabilities) for x, y in captures])
+    bounds = pairwise([*validation.starts, len(validation.y)])
+    captures = (validation.take(slice(start, stop)) for start, stop in bounds)
+    scores = np.concatenate([attack_scores(detector.stream()(c.x, c.y).probabilities) for c in captures])
     benign = np.sort(scores[validation.y == 0])
     return float(benign[-1 - int(budget * len(benign))])

@@ -20,12 +20,10 @@ def write(frames: Iterable[pl.DataFrame], file: BinaryIO, kind: str) -> None:
         _write_parquet(iter(frames), file)
         return
     for number, frame in enumerate(frames):
-        text = (
-            frame.write_ndjson()
-            if kind == "jsonl"
-            else escape_formulas(frame).write_csv(include_header=number == 0)
-        )
-        file.write(text.encode())
+        if kind == "jsonl":
+            file.write(frame.write_ndjson().encode())
+        else:
+            file.write(escape_formulas(frame).write_csv(include_header=number == 0).encode())
         file.flush()
 
 

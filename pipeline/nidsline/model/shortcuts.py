@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nidsline.detectors.base import Examples
 from nidsline.detectors.settings import ModelSettings
 from nidsline.errors import UserError
 from nidsline.evaluation import metrics
+from nidsline.features.arrays import class_indices
 from nidsline.features.selection import FeatureSet, row_hashes
 from nidsline.model.fitting import fit
 from nidsline.model.preparation import prepare
@@ -48,19 +48,16 @@ def shortcuts(
         train = rows if leak else rows.filter(part == protocols.TRAIN)
         data = prepare(train, rows, replace(features, names=names), splitting.scaling, leak)
         pool, part = (data.train, assign(data.train.y, None)) if leak else (data.validation, part)
-        fitted, validation, test = (Examples(pool.x[part == at], pool.y[part == at]) for at in range(3))
+        fitted, validation, test = (pool.take(part == at) for at in range(3))
         model, _ = fit("shortcut", replace(data, train=fitted, validation=validation), settings)
-        labels = model.predict(test.x, None, model.detector.stream())["label"].cast(pl.Enum(model.classes))
-        found = metrics.overall(
-            metrics.confusion(test.y, labels.to_physical().to_numpy(), len(model.classes))
-        )
-        return {name: metrics.plain(found[name]) for name in ("accuracy", "macro_f1")}
+        labels = model.predict(test.x, None, model.detector.stream())["label"]
+        matrix = metrics.confusion(test.y, class_indices(labels, model.classes), len(model.classes))
+        return {name: metrics.plain(metrics.overall(matrix)[name]) for name in ("accuracy", "macro_f1")}
 
     strict = assign(classes, row_hashes(rows.select(features.names)).to_numpy())
     # Ranks turn addresses and times into numbers, as label encoding does. The row number is always at hand.
-    numbered = rows.with_columns(
-        pl.col(identifiers).rank("dense").cast(pl.Float32), pl.col("line").cast(pl.Float32)
-    )
+    ranks = pl.col(identifiers).rank("dense")
+    numbered = rows.with_columns(ranks.cast(pl.Float32), pl.col("line").cast(pl.Float32))
     yield "none", trial(strict, rows, features.names)
     yield "keeping twins", trial(assign(classes, None), rows, features.names)
     yield "keeping identifiers", trial(strict, numbered, [*features.names, *identifiers, "line"])

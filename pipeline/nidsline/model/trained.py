@@ -43,9 +43,8 @@ class Model:
     def more_columns(self) -> dict[str, pl.DataType]:
         """What `predict` gives beside the label and the score."""
         row = np.zeros((1, len(self.features.encoder.outputs)), np.float32)
-        return dict(
-            self.predict(row, np.zeros(1, int), self.detector.stream()).drop("label", "attack_score").schema
-        )
+        predicted = self.predict(row, np.zeros(1, int), self.detector.stream())
+        return dict(predicted.drop("label", "attack_score").schema)
 
     def predictions(self, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
         """For rows of a split: `file`, `line`, time, endpoints, `attack`, `truth` and the predictions."""

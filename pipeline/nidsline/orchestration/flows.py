@@ -46,9 +46,8 @@ def _file(project: Project, name: str) -> Iterator[Path]:
     except UserError:
         raise
     except Exception as error:
-        raise UserError(
-            f"{own} failed to load with {error.__cause__ or error!r}. Correct the file."
-        ) from None
+        cause = error.__cause__ or error
+        raise UserError(f"{own} failed to load with {cause!r}. Correct the file.") from None
 
 
 def schedule(cron: str | None, interval: str | None, timezone: str) -> Any:
@@ -65,9 +64,7 @@ def schedule(cron: str | None, interval: str | None, timezone: str) -> Any:
         try:
             return Cron(cron, timezone=timezone)
         except ValueError:
-            raise UserError(
-                f"'{cron}' is not a cron line. It has five fields, as in \"0 2 * * *\"."
-            ) from None
+            raise UserError(f"'{cron}' is not a cron line of five fields, such as \"0 2 * * *\".") from None
     if not (found := re.fullmatch("0*([1-9][0-9]{0,5})([smhd]?)", interval or "")):
         raise UserError(f"'{interval}' is not an interval. Give one such as 90s, 15m, 6h or 1d.")
     return Interval(timedelta(seconds=int(found[1]) * SECONDS[found[2]]), timezone=timezone)

@@ -48,15 +48,8 @@ class Job:
     def of(cls, root: Path, params: Params, stage: StageCommand) -> "Job":
         kind, _, name = stage.name.partition("@")
         memory = BASE_MEMORY + stage.input_bytes * MEMORY_PER_INPUT_BYTE.get(kind, 4)
-        return cls(
-            stage.name,
-            root,
-            stage.folder,
-            stage.commands,
-            stage.metrics,
-            memory,
-            _trains_on_gpu(params, kind, name),
-        )
+        gpu = _trains_on_gpu(params, kind, name)
+        return cls(stage.name, root, stage.folder, stage.commands, stage.metrics, memory, gpu)
 
     def run(self, log: Callable[[str], None] | None = None) -> None:
         """With no `log`, the job has this process's standard error, and the machine, to itself."""
@@ -86,9 +79,8 @@ def _trains_on_gpu(params: Params, kind: str, name: str) -> bool:
     if kind == "resample" and (resample := params.resamples.get(name)):
         return SAMPLERS[resample.sampler].uses_device and resample.device != "cpu"
     if kind == "repeat" and (repeat := params.repeats.get(name)):
-        return _trains_on_gpu(params, "train", repeat.experiment) or _trains_on_gpu(
-            params, "resample", repeat.train_on
-        )
+        stages = ("train", repeat.experiment), ("resample", repeat.train_on)
+        return any(_trains_on_gpu(params, *stage) for stage in stages)
     if kind == "train" and (experiment := params.experiments.get(name)):
         return experiment.settings.device != "cpu" and not isinstance(experiment.settings, ClassicalSettings)
     return False

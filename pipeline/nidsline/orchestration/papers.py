@@ -36,8 +36,6 @@ def _present(project: Project, paper: str, dataset: str | None, recipe: str | No
         return []  # a baseline that the user trained for its own sake is not yet the paper
     stages = []
     for cell in cells:
-        repeats = [
-            f"repeat@{n}" for n, repeat in params.repeats.items() if repeat.experiment == cell.experiment
-        ]
+        repeats = [f"repeat@{n}" for n, each in params.repeats.items() if each.experiment == cell.experiment]
         stages += repeats if repeats and cell.run.folds else [f"evaluate@{cell.experiment}", *repeats]
     return list(dict.fromkeys(stages))

@@ -11,12 +11,12 @@ from prefect.task_runners import TaskRunner
 
 from nidsline.errors import UserError
 from nidsline.orchestration import runners, tasks
-from nidsline.orchestration.capacity import Capacity
 from nidsline.orchestration.jobs import Job, halt
-from nidsline.orchestration.report import refresh_report
+from nidsline.orchestration.runners import Capacity
 from nidsline.project.dvc import Graph, open_graph
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
+from nidsline.stages.report import refresh_report
 from nidsline.terminal import say
 
 YEAR = 365 * 86400
@@ -78,9 +78,8 @@ def _drive(project: Project, stages: Graph, runner: TaskRunner[Any], capacity: C
             # Polars' signal handler keeps Ctrl-C from ending a wait that has no timeout.
             future, began = running.pop(job := ended.get(timeout=YEAR))
             stages.finish(job.name, _error(future))
-            _tell(
-                job, "failed" if job.name in stages.failures else f"done in {time.monotonic() - began:.0f} s"
-            )
+            done = f"done in {time.monotonic() - began:.0f} s"
+            _tell(job, "failed" if job.name in stages.failures else done)
         else:
             return
 

@@ -1,18 +1,46 @@
-"""Where tasks run: in this machine's threads, or on a Dask cluster."""
+"""Where tasks run, and how many at once: in this machine's threads, or on a Dask cluster."""
 
 import os
 import sys
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Self
 
+import psutil
+from dask.system import CPU_COUNT
+from distributed import Client
+from distributed.system import MEMORY_LIMIT
 from prefect.futures import PrefectWrappedFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from nidsline.errors import UserError
-from nidsline.orchestration.capacity import Capacity
+from nidsline.orchestration.jobs import Job, gpus
 from nidsline.orchestration.server import NO_TELEMETRY
 from nidsline.terminal import say
 
 CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Capacity:
+    jobs: int
+    memory: float = float("inf")
+    gpus: int = 0
+
+    @classmethod
+    def here(cls, jobs: int | None = None) -> Self:
+        """Within a container's limits, which Dask knows how to read."""
+
+        return cls(jobs or CPU_COUNT, min(psutil.virtual_memory().available, MEMORY_LIMIT), len(gpus()))
+
+    def admits(self, job: Job, running: Collection[Job]) -> bool:
+        """A job that is too large for the machine is still tried, alone."""
+        together = [job, *running]
+        return not running or (
+            len(together) <= self.jobs
+            and sum(each.memory for each in together) <= self.memory
+            and not (self.gpus and sum(each.gpu for each in together) > self.gpus)
+        )
 
 
 def choose(scheduler: str | None, jobs: int | None) -> tuple[TaskRunner[Any], Capacity]:
@@ -20,7 +48,6 @@ def choose(scheduler: str | None, jobs: int | None) -> tuple[TaskRunner[Any], Ca
         capacity = Capacity.here(jobs)
         return ThreadPoolTaskRunner(capacity.jobs), capacity
 
-    from distributed import Client
     from prefect_dask import DaskTaskRunner
 
     try:

@@ -4,9 +4,9 @@ import signal
 
 from nidsline.errors import UserError
 from nidsline.orchestration.jobs import Job
-from nidsline.orchestration.report import refresh_report
 from nidsline.project.dvc import open_graph
 from nidsline.project.transactions import Transaction
+from nidsline.stages.report import refresh_report
 from nidsline.terminal import say
 
 

@@ -5,11 +5,10 @@ import os
 import shutil
 import socket
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from nidsline.errors import UserError
 from nidsline.orchestration.processes import tethered
@@ -52,14 +51,14 @@ def connected(project: Project, dashboard: bool = False, port: int = 0) -> Itera
     with ExitStack() as stack:
         # One server owns the project's history. Another that runs meanwhile keeps none.
         owner = stack.enter_context(project.lock("prefect", wait=False))
-        home = (
-            project.root / ".prefect" if owner else Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        )
+        home = project.root / ".prefect" if owner else Path(stack.enter_context(TemporaryDirectory()))
         yield stack.enter_context(_started(home, dashboard, port, [owner] if owner else []))
 
 
 @contextmanager
 def _started(home: Path, dashboard: bool, port: int, inherited: list[int]) -> Iterator[str]:
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
     unfinished, log = home / "unfinished", home / "server.log"
     home.mkdir(exist_ok=True)
     if unfinished.exists() or not (home / "prefect.db").exists():
@@ -79,7 +78,7 @@ def _started(home: Path, dashboard: bool, port: int, inherited: list[int]) -> It
             command = [sys.executable, "-P", "-m", __name__, str(listener.fileno())]
             files = {"pass_fds": [listener.fileno(), *inherited], "stdout": output, "stderr": output}
             stack.enter_context(tethered(command, env=os.environ | settings, **files))
-        stack.enter_context(_addressed(address))
+        stack.enter_context(temporary_settings({PREFECT_API_URL: address}))
         if _health(START_SECONDS):
             if shutil.disk_usage(home).free < ROOM_TO_START:  # then its log cannot say so
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(home))
@@ -87,12 +86,6 @@ def _started(home: Path, dashboard: bool, port: int, inherited: list[int]) -> It
         unfinished.unlink(missing_ok=True)
         stack.callback(_deliver)
         yield address
-
-
-def _addressed(address: str) -> AbstractContextManager[Any]:
-    from prefect.settings import PREFECT_API_URL, temporary_settings
-
-    return temporary_settings({PREFECT_API_URL: address})
 
 
 def _health(seconds: float) -> Exception | None:

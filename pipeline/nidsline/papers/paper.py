@@ -64,7 +64,7 @@ class PublishedTable:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class PublishedDataset:
     title: str
     merge: list[str] = field(default_factory=list)  # the public datasets that it joins, if it is not one
     subset: Settings = field(default_factory=dict)  # under either recipe
@@ -83,7 +83,7 @@ class Paper:
     choices: list[str]
     recipe: Settings  # the split under the `paper` recipe
     features: dict[str, Settings]  # and, by format, its features
-    datasets: dict[str, Dataset]
+    datasets: dict[str, PublishedDataset]
     tables: dict[str, PublishedTable]
     defining: frozenset[str]  # an experiment that differs in one of these settings is another cell, or none
 
@@ -110,7 +110,7 @@ class Placement:
 
 def parse(name: str, document: dict[str, Any]) -> Paper:
     headline, terms = document.pop("headline"), document.pop("terms")
-    datasets = {key: Dataset(**entry) for key, entry in document.pop("datasets").items()}
+    datasets = {key: PublishedDataset(**entry) for key, entry in document.pop("datasets").items()}
 
     def cell(dataset: str, words: Iterable[str], reading: Settings, figure: str) -> PublishedCell:
         settings, variant = headline | datasets[dataset].subset, []

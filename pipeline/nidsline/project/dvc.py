@@ -35,7 +35,7 @@ def dvc_error() -> type[Exception]:
     return DvcException
 
 
-def _mend(project: Project) -> None:
+def _repair_rwlock(project: Project) -> None:
     """DVC rewrites its list of busy paths in place, and refuses to go on if that was cut short."""
     busy = project.root / ".dvc/tmp/rwlock"
     if _is_cut_short(busy):
@@ -62,19 +62,19 @@ def repository(project: Project, revision: str | None = None) -> Iterator["Repo"
     from dvc.repo import Repo
 
     logging.getLogger("dvc").setLevel(logging.CRITICAL)
-    _mend(project)
+    _repair_rwlock(project)
     try:
         with Repo(str(project.root), rev=revision, _wait_for_lock=True) as repo:
             yield repo
     except Exception as error:
         if not lack_of_room(error):
-            _blame_lock_file(project)
+            _check_lock_file(project)
         if isinstance(error, dvc_error()):
             raise UserError(f"DVC stopped: {error}") from None
         raise
 
 
-def _blame_lock_file(project: Project) -> None:
+def _check_lock_file(project: Project) -> None:
     """DVC rewrites dvc.lock in place too, and then fails on half of one in ways that do not say so."""
     if (lock := project.root / "dvc.lock").is_file() and not lock.read_bytes().endswith(b"\n"):
         raise UserError(
@@ -157,7 +157,7 @@ def record(project: Project, stage: str) -> None:
 
 
 def track(project: Project, folders: Sequence[Path]) -> None:
-    """`dvc add`, in a way that is safe to kill: it leaves the folders alone, and mends an earlier attempt."""
+    """`dvc add`, in a way that is safe to kill: it leaves the folders alone, and redoes a killed add."""
     with repository(project) as repo:
         with repo.lock:  # DVC rewrites these files in place, and refuses to go on if one is left empty
             for file in (folder.with_suffix(".dvc") for folder in folders):

@@ -41,10 +41,9 @@ def write(project: Project) -> None:
 
 @cache
 def _imports(file: Path) -> list[Path]:
-    found = IMPORT.findall(file.read_text(encoding="utf-8"))
-    names = [
-        f"{module or lazy}.{name}" for module, listed, lazy in found for name in re.split(r"\W+", listed)
-    ]
+    names = []
+    for module, listed, lazy in IMPORT.findall(file.read_text(encoding="utf-8")):
+        names += [f"{module or lazy}.{name}" for name in re.split(r"\W+", listed)]
     return [path for name in names for path in _modules(name.strip(".").split("."))]
 
 

@@ -210,14 +210,9 @@ def parse(document: Any) -> Params:
 
 
 def _check_links(params: Params) -> None:
-    for shared in (
-        params.datasets.keys() & params.merges.keys(),
-        params.splits.keys() & params.resamples.keys(),
-    ):
-        if shared:
-            raise UserError(
-                f"params.yaml: two entries named '{min(shared)}' would share a folder. Rename one."
-            )
+    shared = params.datasets.keys() & params.merges.keys() or params.splits.keys() & params.resamples.keys()
+    if shared:
+        raise UserError(f"params.yaml: two entries named '{min(shared)}' would share a folder. Rename one.")
     datasets = params.datasets | params.merges
     for name, merge in params.merges.items():
         for key in ("first", "second"):
@@ -231,23 +226,23 @@ def _check_links(params: Params) -> None:
     for name, experiment in params.experiments.items():
         _check_experiment(params, experiment, f"experiments.{name}")
     for name, repeat in params.repeats.items():
-        experiment = lookup(
-            params.experiments, repeat.experiment, "experiment", f"repeats.{name}.experiment: "
+        _check_repeat(params, repeat, f"repeats.{name}")
+
+
+def _check_repeat(params: Params, repeat: Repeat, where: str) -> None:
+    experiment = lookup(params.experiments, repeat.experiment, "experiment", f"{where}.experiment: ")
+    for key in Wiring.model_fields:
+        if getattr(repeat, key) != (wanted := getattr(experiment, key)):
+            raise UserError(f"params.yaml: {where}.{key} must be its experiment's: {wanted}.")
+    if repeat.folds and (protocol := params.splits[repeat.split].protocol) in ("official", "temporal"):
+        raise UserError(
+            f"{where}.folds: folds would undo the {protocol} protocol. Repeat over seeds instead."
         )
-        for key in Wiring.model_fields:
-            if getattr(repeat, key) != getattr(experiment, key):
-                raise UserError(
-                    f"params.yaml: repeats.{name}.{key} must be its experiment's: {getattr(experiment, key)}."
-                )
-        if repeat.folds and (protocol := params.splits[repeat.split].protocol) in ("official", "temporal"):
-            raise UserError(
-                f"repeats.{name}.folds: folds would undo the {protocol} protocol. Repeat over seeds instead."
-            )
 
 
 def _check_experiment(params: Params, experiment: Experiment, where: str) -> None:
     split = lookup(params.splits, experiment.split, "split", f"{where}.split: ")
-    if experiment.train_on != experiment.split:
+    if resampled := experiment.train_on != experiment.split:
         resample = params.resamples.get(experiment.train_on)
         if resample is None or resample.split != experiment.split:
             raise UserError(
@@ -258,9 +253,7 @@ def _check_experiment(params: Params, experiment: Experiment, where: str) -> Non
         raise UserError(f"params.yaml: {where}.code must be {code}, which defines its model.")
     if experiment.settings.benign_only and (split.labels != "binary" or split.groups):
         raise UserError(f"{where}: {experiment.settings.model} names no attack, so it needs binary labels.")
-    in_order = (
-        split.protocol == "temporal" and not split.drop_duplicates and experiment.train_on == experiment.split
-    )
+    in_order = split.protocol == "temporal" and not split.drop_duplicates and not resampled
     if experiment.settings.sequential and not in_order:
         raise UserError(
             f"{where}: {experiment.settings.model} forecasts a stream, so it needs the temporal protocol, "

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from nidsline.digests import file_digest
 from nidsline.files import atomic_write, read_json, remove, write_json
 from nidsline.project.folder import Project
 from nidsline.terminal import say
@@ -94,7 +95,6 @@ class Transaction:
         return self.project.removed / datetime.now(UTC).strftime("%Y-%m-%dT%H%M%S.%f")
 
     def _state(self) -> dict[str, str]:
-        from nidsline.digests import file_digest
 
         files = (self.project.params_file, self.project.root / "dvc.lock")
         return {file.name: file_digest(file) if file.exists() else "" for file in files}

@@ -39,9 +39,8 @@ def _project_of(name: str) -> Project | None:
     if project is None or "/" in name or not name.strip("."):
         return None
     try:
-        known = experiment in load_yaml(project.params_file.read_text(encoding="utf-8")).get(
-            "experiments", ()
-        )
+        document = load_yaml(project.params_file.read_text(encoding="utf-8"))
+        known = experiment in document.get("experiments", ())
     except (UserError, AttributeError, TypeError):  # a mistake in params.yaml must not stop scoring
         known = project.model(experiment).is_dir() or Registry(project, experiment).pointer.exists()
     if not known and Path(name).is_dir():
@@ -97,9 +96,6 @@ def follow(name: str, trust_code: bool = False) -> Callable[[], "Model"]:
 def _version(name: str) -> tuple[Path, frozenset[Any]]:
     folder, files = locate(name)[0], set()
     with suppress(OSError):
-        files = {
-            (path.name, facts.st_ino, facts.st_mtime_ns)
-            for path in folder.iterdir()
-            for facts in [path.stat()]
-        }
+        stats = {path.name: path.stat() for path in folder.iterdir()}
+        files = {(file, stat.st_ino, stat.st_mtime_ns) for file, stat in stats.items()}
     return folder, frozenset(files)

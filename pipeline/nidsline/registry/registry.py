@@ -17,12 +17,36 @@ from nidsline.lineage.steps import Lineage
 from nidsline.project.dvc import is_cached, repository, track
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
-from nidsline.registry.versions import VersionStore
 
 REVIEW = "held-for-review.csv"  # in a batch's folder
 HELD_ROWS = "held for review"
+ON_REQUEST = ["on request"]
 
 Decision = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class VersionStore:
+    """Numbered folders that never change once written, each versioned by DVC on its own."""
+
+    folder: Path
+
+    def numbers(self) -> list[int]:
+        """Including those that are versioned but have not been pulled."""
+        return sorted({int(path.stem) for path in self.folder.glob("*") if path.stem.isdecimal()})
+
+    def place(self, number: int) -> Path:
+        return self.folder / str(number)
+
+    def __getitem__(self, number: int) -> Path:
+        if not self.place(number).is_dir():
+            raise UserError(f"{self.place(number)} is missing. Fetch it with `dvc pull`.")
+        return self.place(number)
+
+    def unversioned(self) -> list[Path]:
+        """An empty record is what DVC leaves when it is killed while writing one."""
+        records = {path: path.with_suffix(".dvc") for path in map(self.place, self.numbers())}
+        return [path for path, record in records.items() if not (record.exists() and record.stat().st_size)]
 
 
 @dataclass(frozen=True)
@@ -103,9 +127,8 @@ class Registry:
         if Lineage.read(self.deployed()) == Lineage.read(self.trained()):
             raise UserError(f"models/{self.experiment} is deployed already. Train it anew first.")
         model = Lineage.read(self.trained()).training.model
-        return self.decide(
-            "promoted", version=self._keep(self.trained()), model=model, reasons=["on request"]
-        )
+        version = self._keep(self.trained())
+        return self.decide("promoted", version=version, model=model, reasons=ON_REQUEST)
 
     def roll_back(self) -> Decision:
         """Undo the promotion in force. Its batches are quarantined, or the next run would repeat it."""
@@ -115,9 +138,7 @@ class Registry:
             raise UserError(f"'{self.experiment}' has no earlier model to go back to. See `nids decisions`.")
         earlier, batches = promotions[-1]["previous"], promotions[-1].get("batches", [])
         model = Lineage.read(self.models[earlier]).training.model
-        return self.decide(
-            "rolled back", version=earlier, batches=batches, model=model, reasons=["on request"]
-        )
+        return self.decide("rolled back", version=earlier, batches=batches, model=model, reasons=ON_REQUEST)
 
     def _free_place(self) -> Path:
         return self.models.place(max(self.models.numbers(), default=-1) + 1)
@@ -143,9 +164,8 @@ class Registry:
         """`git checkout` leaves a later commit's folders behind. DVC's cache has them."""
         made = self.decisions()
         ours = {self.batches.place(number) for each in made for number in each.get("batches", ())}
-        ours |= {
-            self.models.place(each[key]) for each in made for key in ("version", "previous") if key in each
-        }
+        versions = (each[key] for each in made for key in ("version", "previous") if key in each)
+        ours |= set(map(self.models.place, versions))
         ours |= {self.models.place(self.current() or 0)} if self.pointer.exists() else set()
         if strays := [path for path in paths if path not in ours and not path.with_suffix(".dvc").exists()]:
             with repository(self.project) as repo:

@@ -1,7 +1,7 @@
 """Line charts, with every position as a share of the plot's width or height."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -40,7 +40,7 @@ def _from_zero(label: str, values: Iterable[float], whole: bool = False) -> Axis
     """About four round steps that reach the largest value."""
     top = max(values) or 1
     power = 10.0 ** math.floor(math.log10(top / 5))
-    step = max(next(power * size for size in (1, 2, 5, 10) if 5 * power * size >= top), whole)
+    step = max(next(power * size for size in (1, 2, 5, 10) if 5 * power * size >= top), 1 if whole else 0)
     return Axis(label, {step * at: f"{step * at:g}" for at in range(math.ceil(top / step) + 1)})
 
 
@@ -49,26 +49,19 @@ def roc(experiment: ExperimentResult) -> Chart | None:
     if scores["auc"] is None:
         return None
     ticks = {RAREST_ALARMS * 10**power: f"{100 * RAREST_ALARMS * 10**power:g}%" for power in range(5)}
-    return Chart(
-        f"ROC, with an area of {scores['auc']:.4f}",
-        Axis("False alarms", ticks, log=True),
-        _shares("Attacks detected"),
-        {"any threshold": _stairs(_points(curve["false_positive_rate"], curve["detection_rate"]))},
-        (scores["false_positive_rate"], scores["detection_rate"]),
-    )
+    x, y = Axis("False alarms", ticks, log=True), _shares("Attacks detected")
+    line = _stairs(zip(curve["false_positive_rate"], curve["detection_rate"], strict=True))
+    spot = scores["false_positive_rate"], scores["detection_rate"]
+    return Chart(f"ROC, with an area of {scores['auc']:.4f}", x, y, {"any threshold": line}, spot)
 
 
 def precision_recall(experiment: ExperimentResult) -> Chart | None:
     if experiment.metrics["auc"] is None:
         return None
     curve = experiment.details["curve"]
-    line = _points(curve["detection_rate"], curve["precision"])
-    return Chart(
-        "Precision and recall",
-        _shares("Attacks detected"),
-        _shares("Alerts that are attacks"),
-        {"any threshold": line},
-    )
+    x, y = _shares("Attacks detected"), _shares("Alerts that are attacks")
+    line = list(zip(curve["detection_rate"], curve["precision"], strict=True))
+    return Chart("Precision and recall", x, y, {"any threshold": line})
 
 
 def losses(experiment: ExperimentResult) -> Chart | None:
@@ -81,18 +74,10 @@ def losses(experiment: ExperimentResult) -> Chart | None:
     if not lines:
         return None
     epochs, values = zip(*(point for line in lines.values() for point in line), strict=True)
-    return Chart(
-        "Loss in training",
-        _from_zero("Epoch or round", epochs, whole=True),
-        _from_zero("Loss", values),
-        lines,
-    )
+    x, y = _from_zero("Epoch or round", epochs, whole=True), _from_zero("Loss", values)
+    return Chart("Loss in training", x, y, lines)
 
 
-def _points(x: Sequence[float], y: Sequence[float]) -> list[Point]:
-    return list(zip(x, y, strict=True))
-
-
-def _stairs(points: list[Point]) -> list[Point]:
+def _stairs(points: Iterable[Point]) -> list[Point]:
     """On a log axis, a straight line between two points would claim detections that no threshold gives."""
     return list(dict.fromkeys(p for a, b in pairwise(points) for p in (a, (b[0], a[1]), b)))

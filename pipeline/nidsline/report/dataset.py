@@ -2,76 +2,53 @@
 
 from nidsline.data.profile import COUNTS
 from nidsline.report.results import DatasetResult
-from nidsline.report.tables import Cell, Table, cells, tags
+from nidsline.report.tables import Cell, ReportTable, filled, tags
 from nidsline.report.wording import extent, percent, reasons
 from nidsline.terminal import marked
 
 
-def tables(dataset: DatasetResult) -> dict[str, Table]:
+def tables(dataset: DatasetResult) -> dict[str, ReportTable]:
     """By name. One that does not apply is left out."""
-    found = {
-        table.name: table for make in (_labels, _checks, _oddities, _files) if (table := make(dataset)).rows
-    }
-    for table in found.values():
-        table.about = f"Dataset {marked(dataset.name, stale=dataset.stale)}: {extent(dataset.lineage)}."
-        table.simulated = dataset.simulated
-    return found
+    about = f"Dataset {marked(dataset.name, stale=dataset.stale)}: {extent(dataset.lineage)}."
+    return filled((make(dataset) for make in (_labels, _checks, _oddities, _files)), about, dataset.simulated)
 
 
-def _labels(dataset: DatasetResult) -> Table:
+def _labels(dataset: DatasetResult) -> ReportTable:
     """A merge has columns for each parent too."""
     summary = dataset.summary
     columns = [*summary.labels_by_parent.items(), (dataset.name, summary.labels)]
-    totals = [max(sum(counts.values()), 1) for _, counts in columns]
-    rows = [
-        cells(
-            Cell(label, tags=tags(unknown_label=label in summary.unknown_labels)),
-            *(
-                Cell(n := counts.get(label, 0), percent(n / total), faint=not n, bar=n / total)
-                for (_, counts), total in zip(columns, totals, strict=True)
-            ),
-        )
-        for label in summary.labels
-    ]
-    return Table("labels", "Classes", ["Class", *(name for name, _ in columns)], rows, pair=("rows", "%"))
+    table = ReportTable("labels", "Classes", ["Class", *(name for name, _ in columns)], pair=("rows", "%"))
+    for label in summary.labels:
+        name = Cell(label, tags=tags(unknown_label=label in summary.unknown_labels))
+        table.add(name, *(_share(counts.get(label, 0), sum(counts.values())) for _, counts in columns))
+    return table
 
 
-def _checks(dataset: DatasetResult) -> Table:
-    rows = [
-        cells(
-            check["expects"],
-            "passed" if check["passed"] else "failed",
-            f"{check['worst']:.3g}",
-            f"{check['limit']:g}",
-        )
-        for check in dataset.validation["checks"]
-    ]
-    return Table("checks", "Checks", ["Expectation", "Result", "Worst found", "Limit"], rows, words=2)
+def _share(rows: int, total: int) -> Cell:
+    share = rows / max(total, 1)
+    return Cell(rows, percent(share), faint=not rows, bar=share)
 
 
-def _oddities(dataset: DatasetResult) -> Table:
-    rows = [
-        cells(found["column"], *(Cell(found[count], faint=not found[count]) for count in COUNTS))
-        for found in dataset.validation["oddities"]
-    ]
+def _checks(dataset: DatasetResult) -> ReportTable:
+    table = ReportTable("checks", "Checks", ["Expectation", "Result", "Worst found", "Limit"], words=2)
+    for check in dataset.validation["checks"]:
+        result = "passed" if check["passed"] else "failed"
+        table.add(check["expects"], result, f"{check['worst']:.3g}", f"{check['limit']:g}")
+    return table
+
+
+def _oddities(dataset: DatasetResult) -> ReportTable:
     header = ["Column", *(count.replace("_", " ").capitalize() for count in COUNTS)]
-    return Table("oddities", "Oddities", header, rows)
+    table = ReportTable("oddities", "Oddities", header)
+    for found in dataset.validation["oddities"]:
+        table.add(found["column"], *(Cell(found[count], faint=not found[count]) for count in COUNTS))
+    return table
 
 
-def _files(dataset: DatasetResult) -> Table:
-    rows = [
-        cells(
-            Cell(name, tags=tags(test_file=file.test)),
-            *(reasons(lost) or Cell("none", faint=True) for lost in (file.rows.excluded, file.rows.rejected)),
-            file.rows.total,
-            file.rows.kept,
-        )
-        for name, file in dataset.summary.files.items()
-    ]
-    return Table(
-        "files",
-        "Every row accounted for",
-        ["File", "Excluded", "Rejected", "Rows in", "Rows kept"],
-        rows,
-        words=3,
-    )
+def _files(dataset: DatasetResult) -> ReportTable:
+    header = ["File", "Excluded", "Rejected", "Rows in", "Rows kept"]
+    table = ReportTable("files", "Every row accounted for", header, words=3)
+    for name, file in dataset.summary.files.items():
+        lost = (reasons(why) or Cell("none", faint=True) for why in (file.rows.excluded, file.rows.rejected))
+        table.add(Cell(name, tags=tags(test_file=file.test)), *lost, file.rows.total, file.rows.kept)
+    return table

@@ -1,8 +1,10 @@
 """The tables of an experiment's page."""
 
+from collections.abc import Callable
+
 from nidsline.report.results import ExperimentResult, Json
-from nidsline.report.tables import Cell, Table, cells, tags
-from nidsline.report.wording import SCORES, assignments, decimal, extent, percent, reasons, span
+from nidsline.report.tables import Cell, ReportTable, filled, tags
+from nidsline.report.wording import CLASS_SCORES, SCORES, assignments, decimal, extent, percent, reasons, span
 from nidsline.terminal import marked
 
 GUESSES = {
@@ -27,108 +29,77 @@ def scored(scores: Json, intervals: Json, key: str) -> Cell:
     return Cell(percent(scores[key]), span(intervals[key]))
 
 
-def tables(experiment: ExperimentResult) -> dict[str, Table]:
+def tables(experiment: ExperimentResult) -> dict[str, ReportTable]:
     """By name. One that does not apply is left out."""
     makers = (_overall, _classes, _confusion, _attacks, _forecast, _balance, _quality, _lineage)
-    found = {table.name: table for make in makers if (table := make(experiment)).rows}
-    for table in found.values():
-        table.about = f"Experiment {marked(experiment.name, stale=experiment.stale)}: {about(experiment)}"
-        table.simulated = experiment.simulated
-    return found
+    data = f"Experiment {marked(experiment.name, stale=experiment.stale)}: {about(experiment)}"
+    return filled((make(experiment) for make in makers), data, experiment.simulated)
 
 
-def _overall(experiment: ExperimentResult) -> Table:
-    scores, intervals = experiment.metrics, experiment.details["intervals"]
-    rows = [cells(name, scored(scores, intervals, key)) for key, name in (SCORES | MORE_SCORES).items()]
-    return Table("scores", "Overall", ["Score", "Value"], [*rows, cells("AUC", percent(scores["auc"]))])
+def _overall(experiment: ExperimentResult) -> ReportTable:
+    table = ReportTable("scores", "Overall", ["Score", "Value"])
+    for key, name in (SCORES | MORE_SCORES).items():
+        table.add(name, scored(experiment.metrics, experiment.details["intervals"], key))
+    table.add("AUC", percent(experiment.metrics["auc"]))
+    return table
 
 
-def _classes(experiment: ExperimentResult) -> Table:
-    intervals, unseen = experiment.details["intervals"]["classes"], experiment.lineage.split.unseen
-    rows = [
-        cells(
-            Cell(name, tags=tags(unseen=name in unseen, untested=not scores["support"])),
-            scores["support"],
-            # A share of no rows is stored as 0, and has no interval.
-            *(
-                scored(scores, intervals[name], key)
-                if intervals[name][key]
-                else Cell(percent(None), faint=True)
-                for key in ("precision", "recall", "f1")
-            ),
-        )
-        for name, scores in experiment.metrics["classes"].items()
-    ]
-    return Table("classes", "Class by class", ["Class", "Test rows", "Precision", "Recall", "F1"], rows)
+def _classes(experiment: ExperimentResult) -> ReportTable:
+    table = ReportTable("classes", "Class by class", ["Class", "Test rows", "Precision", "Recall", "F1"])
+    unknown = Cell(percent(None), faint=True)  # a share of no rows is stored as 0, and has no interval
+    for name, scores in experiment.metrics["classes"].items():
+        intervals = experiment.details["intervals"]["classes"][name]
+        states = tags(unseen=name in experiment.lineage.split.unseen, untested=not scores["support"])
+        shown = (scored(scores, intervals, key) if intervals[key] else unknown for key in CLASS_SCORES)
+        table.add(Cell(name, tags=states), scores["support"], *shown)
+    return table
 
 
-def _confusion(experiment: ExperimentResult) -> Table:
+def _confusion(experiment: ExperimentResult) -> ReportTable:
     classes = experiment.details["classes"]
-    rows = [
-        cells(
-            truth,
-            *(
-                Cell(
-                    count, faint=not count, shade=(1 if called == truth else -1) * count / max(sum(counts), 1)
-                )
-                for called, count in zip(classes, counts, strict=True)
-            ),
-        )
-        for truth, counts in zip(classes, experiment.details["confusion"], strict=True)
-    ]
-    return Table("confusion", "Confusion matrix", ["Truth / prediction", *classes], rows)
+    table = ReportTable("confusion", "Confusion matrix", ["Truth / prediction", *classes])
+    for truth, counts in enumerate(experiment.details["confusion"]):
+        shades = [(n if called == truth else -n) / max(sum(counts), 1) for called, n in enumerate(counts)]
+        table.add(classes[truth], *(Cell(n, faint=not n, shade=shades[at]) for at, n in enumerate(counts)))
+    return table
 
 
-def _attacks(experiment: ExperimentResult) -> Table:
-    rows = [
-        cells(
-            Cell(each["attack"], tags=tags(unseen=not each["seen_in_training"])),
-            each["rows"],
-            each["rows"] - each["alerts"],
-            Cell(percent(share := each["alerts"] / each["rows"]), bar=share),
-        )
-        for each in sorted(experiment.details["attacks"], key=lambda each: each["alerts"] - each["rows"])
-    ]
-    return Table("attacks", "Alerts by attack type", ["Attack", "Test rows", "Missed", "Detected (%)"], rows)
+def _attacks(experiment: ExperimentResult) -> ReportTable:
+    table = ReportTable("attacks", "Alerts by attack type", ["Attack", "Test rows", "Missed", "Detected (%)"])
+    for each in experiment.attacks:
+        name = Cell(each["attack"], tags=tags(unseen=not each["seen_in_training"]))
+        share = each["alerts"] / each["rows"]
+        table.add(name, each["rows"], each["rows"] - each["alerts"], Cell(percent(share), bar=share))
+    return table
 
 
-def _forecast(experiment: ExperimentResult) -> Table:
-    forecast = experiment.metrics.get("forecast", {})
-    shares = {
-        "accuracy": "Accuracy (%)",
-        "binary_accuracy": "Attack or not (%)",
-        "onset_recall": "Onsets foreseen (%)",
-    }
-    rows = [
-        cells(
-            name, *(percent(forecast[guess][key]) for key in shares), decimal(forecast[guess]["lead_rows"], 1)
-        )
-        for guess, name in GUESSES.items()
-        if guess in forecast
-    ]
-    return Table("forecast", "Forecast against persistence", ["Guess", *shares.values(), "Lead (rows)"], rows)
+def _forecast(experiment: ExperimentResult) -> ReportTable:
+    header = ["Guess", "Accuracy (%)", "Attack or not (%)", "Onsets foreseen (%)", "Lead (rows)"]
+    table = ReportTable("forecast", "Forecast against persistence", header)
+    for guess, name in GUESSES.items():
+        if scores := experiment.metrics.get("forecast", {}).get(guess):
+            shares = (percent(scores[key]) for key in ("accuracy", "binary_accuracy", "onset_recall"))
+            table.add(name, *shares, decimal(scores["lead_rows"], 1))
+    return table
 
 
-def _balance(experiment: ExperimentResult) -> Table:
+def _balance(experiment: ExperimentResult) -> ReportTable:
     parts = experiment.lineage.split.classes
     columns = {"Training": parts["train"]}
     if resampled := experiment.resample and experiment.resample.classes:
         columns |= {"After resampling": resampled["after"], "Of which synthetic": resampled["synthetic"]}
     columns |= {"Validation": parts["validation"], "Test": parts["test"]}
     largest = max(max(counts.values(), default=0) for counts in columns.values())
-    rows = [
-        cells(
-            name,
-            *(Cell(n := counts.get(name, 0), faint=not n, bar=n / largest) for counts in columns.values()),
-        )
-        for name in dict.fromkeys(name for counts in columns.values() for name in counts)
-    ]
-    return Table("balance", "Class balance", ["Class", *columns], rows)
+    table = ReportTable("balance", "Class balance", ["Class", *columns])
+    for name in dict.fromkeys(name for counts in columns.values() for name in counts):
+        sizes = (counts.get(name, 0) for counts in columns.values())
+        table.add(name, *(Cell(size, faint=not size, bar=size / largest) for size in sizes))
+    return table
 
 
-def _quality(experiment: ExperimentResult) -> Table:
+def _quality(experiment: ExperimentResult) -> ReportTable:
     classes = ((experiment.resample and experiment.resample.quality) or {}).get("classes", {})
-    columns = {
+    columns: dict[str, tuple[str, Callable[..., str]]] = {
         "Recall from synthetic rows (%)": ("synthetic_recall", percent),
         "Recall from real rows (%)": ("real_recall", percent),
         "Distance of synthetic rows": ("synthetic_distance", decimal),
@@ -136,27 +107,19 @@ def _quality(experiment: ExperimentResult) -> Table:
         "Copies (%)": ("synthetic_copies", percent),
         "Spread": ("spread_ratio", decimal),
     }
-    rows = [
-        cells(name, each["held_rows"], *(show(each[key]) for key, show in columns.values()))  # type: ignore[operator]
-        for name, each in classes.items()
-    ]
-    return Table("quality", "How good the synthetic rows are", ["Class", "Held-out rows", *columns], rows)
+    table = ReportTable("quality", "How good the synthetic rows are", ["Class", "Held-out rows", *columns])
+    for name, each in classes.items():
+        table.add(name, each["held_rows"], *(show(each[key]) for key, show in columns.values()))
+    return table
 
 
-def _lineage(experiment: ExperimentResult) -> Table:
-    rows = [
-        cells(
-            step.stage,
-            step.name,
-            next(iter(step.output.values()))[:12],
-            reasons(step.rows.excluded | step.rows.rejected),
-            step.rows.total,
-            step.rows.kept,
-        )
-        for step in experiment.lineage
-    ]
+def _lineage(experiment: ExperimentResult) -> ReportTable:
     header = ["Stage", "Name", "SHA-256 of its output", "Excluded or rejected", "Rows in", "Rows kept"]
-    return Table("lineage", "Lineage", header, rows, words=4)
+    table = ReportTable("lineage", "Lineage", header, words=4)
+    for step in experiment.lineage:
+        digest, lost = next(iter(step.output.values())), reasons(step.rows.excluded | step.rows.rejected)
+        table.add(step.stage, step.name, digest[:12], lost, step.rows.total, step.rows.kept)
+    return table
 
 
 def settings(experiment: ExperimentResult) -> dict[str, str]:

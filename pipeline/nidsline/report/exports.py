@@ -5,7 +5,7 @@ import io
 import re
 from textwrap import wrap
 
-from nidsline.report.tables import Cell, Table
+from nidsline.report.tables import Cell, ReportTable
 from nidsline.report.wording import DASH
 from nidsline.spreadsheets import FORMULA
 
@@ -26,35 +26,26 @@ LATEX = str.maketrans(
 )
 
 
-def as_csv(table: Table) -> str:
+def as_csv(table: ReportTable) -> str:
     """Each line says which data it is from, as lines get copied out on their own."""
     about = " ".join(filter(None, [_about(table), *table.notes]))
-    paired = table.paired
-    header = [
-        text
-        for heading, both in zip(table.header, paired, strict=True)
-        for text in ([f"{heading} ({kind})" for kind in table.pair] if both else [heading])
-    ]
-    lines = (
-        [
-            text
-            for cell, both in zip(row, paired, strict=True)
-            for text in (f"{cell.value}{_tags(cell)}", cell.aside)[: 1 + both]
-        ]
-        for row in table.rows
-    )
-    remarks = (
-        " ".join([about, *dict.fromkeys(n for c in row for n in c.notes)]).strip() for row in table.rows
-    )
+    header, pairs = [], table.paired
+    for heading, paired in zip(table.header, pairs, strict=True):
+        header += [f"{heading} ({kind})" for kind in table.pair] if paired else [heading]
+    lines = [[*header, "About"]]
+    for row in table.rows:
+        line = []
+        for cell, paired in zip(row, pairs, strict=True):
+            text = f"{cell.value}{_tags(cell)}"
+            line += [text, cell.aside] if paired else [text]
+        notes = dict.fromkeys(note for cell in row for note in cell.notes)
+        lines.append([*line, " ".join([about, *notes]).strip()])
     out = io.StringIO()
-    csv.writer(out).writerows(
-        [f"'{text}" if re.search(FORMULA, text) else text for text in (*line, remark)]
-        for line, remark in zip([header, *lines], ["About", *remarks], strict=True)
-    )
+    csv.writer(out).writerows([f"'{c}" if re.search(FORMULA, c) else c for c in line] for line in lines)
     return out.getvalue()
 
 
-def as_latex(table: Table, label: str) -> str:
+def as_latex(table: ReportTable, label: str) -> str:
     """An aside goes in brackets, and a table that is still too wide is scaled to the line."""
     footnotes = table.footnotes
 
@@ -66,13 +57,8 @@ def as_latex(table: Table, label: str) -> str:
     header = [_stacked(heading, "l" if at < table.words else "r") for at, heading in enumerate(table.header)]
     top, *lines = (" & ".join(line) + r" \\" for line in (header, *(map(written, row) for row in table.rows)))
     pair = "Cells show: {} ({}).".format(*table.pair) if any(table.paired) else ""
-    caption = [
-        f"{table.title}.",
-        _about(table),
-        pair,
-        *table.notes,
-        *(f"({m}) {n}" for n, m in footnotes.items()),
-    ]
+    caption = [f"{table.title}.", _about(table), pair, *table.notes]
+    caption += [f"({mark}) {note}" for note, mark in footnotes.items()]
     columns = "l" * table.words + "r" * (len(table.header) - table.words)
     return "\n".join(
         [
@@ -104,5 +90,5 @@ def _tags(cell: Cell) -> str:
     return f" ({', '.join(cell.tags)})" if cell.tags else ""
 
 
-def _about(table: Table) -> str:
+def _about(table: ReportTable) -> str:
     return (f"Simulated data. {table.about}" if table.simulated else table.about).strip()

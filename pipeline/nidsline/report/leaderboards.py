@@ -8,7 +8,7 @@ from nidsline.formats import BENIGN
 from nidsline.lineage.steps import SplitStep
 from nidsline.report.experiment import about, scored
 from nidsline.report.results import ExperimentResult, Results
-from nidsline.report.tables import Cell, Table, cells, tags
+from nidsline.report.tables import Cell, ReportTable, tags
 from nidsline.report.wording import SCORES, assignments, percent, plural
 from nidsline.splitting.settings import Splitting
 
@@ -39,10 +39,8 @@ class Leaderboard:
 
     @property
     def misses(self) -> str:
-        attacks = self.best.details["attacks"]
-        missed = sorted(
-            (a for a in attacks if a["alerts"] < a["rows"]), key=lambda a: a["alerts"] - a["rows"]
-        )
+        attacks = self.best.attacks
+        missed = [attack for attack in attacks if attack["alerts"] < attack["rows"]]
         if not attacks:
             return "Unknown, as no test row is an attack."
         rows = plural(sum(attack["rows"] for attack in attacks), "attack row")
@@ -97,18 +95,16 @@ class Leaderboard:
         return f"{experiment.method} ({assignments(shown)})" if shown else experiment.method
 
     @property
-    def table(self) -> Table:
-        rows = [
-            cells(
-                Cell(each.name, link=each.page, tags=tags(stale=each.stale)),
-                self.method(each),
-                *(scored(each.metrics, each.details["intervals"], key) for key in SCORES),
-            )
-            for each in self.ranked
-        ]
+    def table(self) -> ReportTable:
         split = min(each.lineage.split.name for each in self.ranked)
         header = ["Experiment", "Method", *SCORES.values()]
-        return Table(f"ranking-{split}", "Ranking", header, rows, about(self.best), self.best.simulated, 2)
+        table = ReportTable(f"ranking-{split}", "Ranking", header, about(self.best), self.best.simulated, 2)
+        for each in self.ranked:
+            scores = (scored(each.metrics, each.details["intervals"], key) for key in SCORES)
+            table.add(
+                Cell(each.name, link=each.page, tags=tags(stale=each.stale)), self.method(each), *scores
+            )
+        return table
 
 
 def leaderboards(results: Results) -> list[Leaderboard]:

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from nidsline.papers import paper as printed
-from nidsline.papers.paper import Grid, Paper, Placement, Run
+from nidsline.papers.paper import Grid, Paper, Placement, PublishedCell, PublishedTable, Run
 from nidsline.report import charts, readings
 from nidsline.report.charts import Chart
 from nidsline.report.leaderboards import Leaderboard
 from nidsline.report.results import ExperimentResult, Results
-from nidsline.report.tables import Cell, Table, cells
+from nidsline.report.tables import Cell, ReportTable
 from nidsline.report.wording import DASH, UNKNOWN, assignments, decimal, extent, percent
 
 SHARES = {"%": "In percent.", "fraction": "As fractions."}
+PAIR = ("measured", "published")
 UNITS = SHARES | {"rows": "In rows.", "seconds": "In seconds."}
 
 
@@ -41,7 +41,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Block:
-    table: Table
+    table: ReportTable
     curves: list[Chart | None]
     measured: bool
     command: str  # that adds what the table lacks, under its conditions
@@ -61,32 +61,24 @@ class Reproduction:
 
     def done(self, simulated: bool) -> int:
         """How many of the paper's runs have been measured."""
-        return len(
-            {run for each, runs in self.measured.items() if each.simulated == simulated for run in runs}
-        )
+        return len(set().union(*(runs for of, runs in self.measured.items() if of.simulated == simulated)))
 
     def blocks(self, name: str) -> Iterator[Block]:
         """On each dataset, a table for each set of conditions. Published figures always have one."""
         table = self.paper.tables[name]
         for grid in table.grids:
             runs = dict.fromkeys(cell.run for cell in grid.cells)
-            found = [
-                each for each in sorted(self.measured) if not runs.keys().isdisjoint(self.measured[each])
-            ]
-            unmeasured = [None] * (all(each.simulated for each in found) if grid.source else not found)
-            for number, conditions in enumerate([*unmeasured, *found], 1):
+            found = [each for each in sorted(self.measured) if runs.keys() & self.measured[each].keys()]
+            unmeasured = all(each.simulated for each in found) if grid.source else not found
+            for number, conditions in enumerate([None, *found] if unmeasured else found, 1):
                 measured = {} if conditions is None else self.measured[conditions]
                 used = {run: measured[run] for run in runs if run in measured}
                 rebuilt = self._table(f"{name}-{grid.dataset}-{number}", table, grid, conditions, used)
                 ran = [each.experiment for each in used.values() if each.experiment]
                 rebuilt.notes += self._beaten(ran) if table.unit in SHARES else []
                 drawn = (charts.roc, charts.losses) if table.curves else ()
-                yield Block(
-                    rebuilt,
-                    [chart(each) for each in ran for chart in drawn],
-                    bool(used),
-                    self._command(name, grid, conditions) if len(used) < len(runs) else "",
-                )
+                command = self._command(name, grid, conditions) if len(used) < len(runs) else ""
+                yield Block(rebuilt, [chart(each) for each in ran for chart in drawn], bool(used), command)
 
     def _command(self, table: str, grid: Grid, conditions: Conditions | None) -> str:
         options = ["--table", table, "--dataset", conditions.dataset if conditions else grid.dataset]
@@ -99,10 +91,8 @@ class Reproduction:
         """Says so where a model from outside the paper does better than all of these."""
         names = {each.name for each in experiments}
         for leaderboard in self.leaderboards:
-            best, theirs = (
-                leaderboard.best,
-                next((each for each in leaderboard.ranked if each.name in names), None),
-            )
+            best = leaderboard.best
+            theirs = next((each for each in leaderboard.ranked if each.name in names), None)
             if theirs and best.model not in self.paper.models:
                 ahead, behind = (percent(each.metrics["macro_f1"]) for each in (best, theirs))
                 yield (
@@ -113,16 +103,16 @@ class Reproduction:
     def _table(
         self,
         name: str,
-        table: printed.PublishedTable,
+        table: PublishedTable,
         grid: Grid,
         conditions: Conditions | None,
         used: dict[Run, Measurement],
-    ) -> Table:
+    ) -> ReportTable:
         simulated = bool(conditions and conditions.simulated)
         notes = dict.fromkeys(note for each in used.values() for note in each.notes)
         shared = [note for note in notes if all(note in each.notes for each in used.values())]
 
-        def cell(wanted: printed.PublishedCell | None) -> Cell:
+        def cell(wanted: PublishedCell | None) -> Cell:
             if wanted is None:
                 return Cell("")
             published = "" if simulated or not grid.source else wanted.published or DASH
@@ -134,12 +124,12 @@ class Reproduction:
 
         dataset = self.paper.datasets[grid.dataset].title
         title = f"{dataset}: {grid.source} of {self.paper.name}" if grid.source and not simulated else dataset
-        rows = [cells(heading, *map(cell, row)) for heading, row in grid.rows.items()]
         throughout = f"Throughout: {table.every}. " if table.every else ""
         about = f"{throughout}{UNITS[table.unit]} {self._about(conditions)}"
-        return Table(
-            name, title, ["", *table.columns], rows, about, simulated, 1, ("measured", "published"), shared
-        )
+        rebuilt = ReportTable(name, title, ["", *table.columns], about, simulated, 1, PAIR, shared)
+        for heading, row in grid.rows.items():
+            rebuilt.add(heading, *map(cell, row))
+        return rebuilt
 
     def _about(self, conditions: Conditions | None) -> str:
         if conditions is None:
@@ -172,13 +162,8 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
                 found = Measurement(readings.of_scores(scores["mean"]), link, tuple(notes), rank)
                 yield conditions(scores["simulated"], data), run, found
     elif experiment.metrics and not experiment.edited:
-        found = Measurement(
-            readings.of_experiment(experiment),
-            link,
-            (*notes, *experiment.caveats),
-            (experiment.stale, len(placement.training)),
-            experiment,
-        )
+        rank, caveats = (experiment.stale, len(placement.training)), (*notes, *experiment.caveats)
+        found = Measurement(readings.of_experiment(experiment), link, caveats, rank, experiment)
         yield conditions(experiment.simulated, extent(experiment.lineage)), run, found
 
 

@@ -5,9 +5,9 @@ from statistics import fmean
 from nidsline.formats.base import key
 from nidsline.lineage.steps import CleanStep
 from nidsline.report.results import ExperimentResult, Json
+from nidsline.report.wording import CLASS_SCORES
 
 Readings = dict[tuple[str, str], float | None]  # by score, and by the `key` of what it is a score of
-AVERAGED = ("precision", "recall", "f1")
 
 
 def read(readings: Readings, score: str, of: str) -> float | None:
@@ -23,12 +23,11 @@ def of_experiment(experiment: ExperimentResult) -> Readings:
     scores, run = experiment.metrics, experiment.details["run"]
     found = of_scores(scores) | _of_attacks(experiment.details["confusion"]) | _row_counts(experiment)
     found["epoch_seconds", ""] = run["train_seconds"] / run["epochs"] if run["epochs"] else None
-    for score in AVERAGED:
+    tested = {key(name): each for name, each in scores["classes"].items() if each["support"]}
+    for score in CLASS_SCORES:
         found[score, "weighted"] = scores[f"weighted_{score}"]
         found[score, "macro"] = fmean(each[score] for each in scores["classes"].values())
-        found |= {
-            (score, key(name)): each[score] for name, each in scores["classes"].items() if each["support"]
-        }
+        found |= {(score, name): each[score] for name, each in tested.items()}
     for guess, each in scores.get("forecast", {}).items():
         if isinstance(each, dict):
             found |= {(score, key(guess)): value for score, value in each.items()}

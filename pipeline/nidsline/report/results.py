@@ -40,16 +40,19 @@ class ExperimentResult:
     def caveats(self) -> list[str]:
         """What belongs beside its scores wherever they are quoted."""
         found = ["Stale: its data, settings or code have changed since it ran."] if self.stale else []
-        if leaks := self.lineage.split.identifiers_as_features:
-            found.append(
-                f"Identifiers are used as features, and can give the label away: {', '.join(leaks)}."
-            )
+        if leaks := ", ".join(self.lineage.split.identifiers_as_features):
+            found.append(f"Identifiers are used as features, and can give the label away: {leaks}.")
         if (forecast := self.metrics.get("forecast")) and forecast["rows"]:
             own, naive = (forecast[guess]["accuracy"] for guess in ("forecast", "persistence"))
             found.append(
                 f"Its forecasts are {own:.2%} accurate. Repeating the last true label is {naive:.2%}."
             )
         return found + self.details["run"]["notes"]
+
+    @property
+    def attacks(self) -> list[Json]:
+        """Each attack type's test rows and alerts, the most missed first."""
+        return sorted(self.details["attacks"], key=lambda each: each["alerts"] - each["rows"])
 
     @cached_property
     def lineage(self) -> Lineage:

@@ -11,7 +11,7 @@ from nidsline.report.exports import as_csv, as_latex
 from nidsline.report.leaderboards import leaderboards
 from nidsline.report.paper import Reproduction
 from nidsline.report.results import Results
-from nidsline.report.tables import Table
+from nidsline.report.tables import ReportTable
 
 INDEX = "index.html"
 
@@ -31,13 +31,12 @@ def render(results: Results) -> dict[str, str]:
     def page(path: str, template: str, **content: Any) -> None:
         place = PurePosixPath(path)
 
-        def export(table: Table) -> str:
+        def export(table: ReportTable) -> str:
             """Called for each table that the page shows. Returns the path of its exports, less the suffix."""
             folder = "pages/overview" if path == INDEX else place.with_suffix("")
             stem = f"{folder}/{table.name}{'-simulated' if table.simulated else ''}"
-            files.update(
-                {f"{stem}.csv": as_csv(table), f"{stem}.tex": as_latex(table, stem.removeprefix("pages/"))}
-            )
+            files[f"{stem}.csv"] = as_csv(table)
+            files[f"{stem}.tex"] = as_latex(table, stem.removeprefix("pages/"))
             return stem
 
         root = "../" * (len(place.parts) - 1)

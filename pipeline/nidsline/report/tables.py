@@ -1,8 +1,8 @@
 """One description of a table, for the page and for its exports."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain, count, product
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import count, product
 from string import ascii_lowercase
 
 
@@ -23,16 +23,20 @@ class Cell:
 
 
 @dataclass
-class Table:
+class ReportTable:
     name: str  # unique within its page
     title: str
     header: list[str]
-    rows: list[list[Cell]]
     about: str = ""  # the data behind it, which its exports have to carry along
     simulated: bool = False
     words: int = 1  # how many columns hold words before the numbers start
     pair: tuple[str, str] = ("%", "95% interval")  # what a value and its aside are
     notes: list[str] = field(default_factory=list)
+    rows: list[list[Cell]] = field(default_factory=list)
+
+    def add(self, *values: Cell | str | int) -> None:
+        """Append a row."""
+        self.rows.append([value if isinstance(value, Cell) else Cell(value) for value in values])
 
     @property
     def paired(self) -> list[bool]:
@@ -43,15 +47,15 @@ class Table:
     def footnotes(self) -> dict[str, str]:
         """The cells' notes, each with its mark."""
         notes = dict.fromkeys(note for row in self.rows for cell in row for note in cell.notes)
-        return dict(zip(notes, _marks(), strict=False))
+        marks = (
+            "".join(letters) for length in count(1) for letters in product(ascii_lowercase, repeat=length)
+        )
+        return dict(zip(notes, marks, strict=False))
 
 
-def _marks() -> Iterator[str]:
-    return map("".join, chain.from_iterable(product(ascii_lowercase, repeat=n) for n in count(1)))
-
-
-def cells(*values: Cell | str | int) -> list[Cell]:
-    return [value if isinstance(value, Cell) else Cell(value) for value in values]
+def filled(tables: Iterable[ReportTable], about: str, simulated: bool) -> dict[str, ReportTable]:
+    """Those that have rows, by name, each with the data behind it."""
+    return {table.name: replace(table, about=about, simulated=simulated) for table in tables if table.rows}
 
 
 def tags(**states: object) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from nidsline.lineage.steps import CleanStep, Lineage
 
 UNKNOWN = "n/a"
 DASH = "\N{EN DASH}"
+CLASS_SCORES = ("precision", "recall", "f1")
 SCORES = {
     "macro_f1": "Macro-F1",
     "accuracy": "Accuracy",

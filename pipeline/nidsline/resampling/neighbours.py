@@ -175,9 +175,8 @@ def _grow(x: np.ndarray, smallest: int) -> tuple[np.ndarray, _Node, list[_Node]]
         cut = int(np.clip(values.searchsorted(values.mean()), smallest, len(rows) - smallest))
         for start, stop in (0, cut), (cut, len(rows)):
             inner = (values[start], values[stop - 1])
-            child = _Node(
-                node.start + start, node.start + stop, column, inner, extents.get(column, EVERYTHING)
-            )
+            outer = extents.get(column, EVERYTHING)
+            child = _Node(node.start + start, node.start + stop, column, inner, outer)
             node.children.append(child)
             pending.append((child, extents | {column: inner}))
     return order, root, leaves

@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from nidsline.accounting import RowCounts
+from nidsline.accounting import RowCounts, by_count
 from nidsline.detectors.settings import settings_type
 from nidsline.errors import UserError
+from nidsline.evaluation.drift import FEWEST_ROWS, SAMPLED_ROWS
 from nidsline.files import remove
 from nidsline.lineage.following import BATCH_ROWS
 from nidsline.lineage.recording import content_digest, recording
@@ -20,7 +21,6 @@ from nidsline.registry.folders import save_model
 from nidsline.resampling.settings import Sampling
 from nidsline.retraining import gate, rows
 from nidsline.retraining.batches import Batches
-from nidsline.retraining.drift import drift
 from nidsline.retraining.policy import Policy
 from nidsline.splitting.protocols import PARTS
 from nidsline.splitting.split import read_split
@@ -42,8 +42,14 @@ class ChallengerRun:
         return dict(self.assigned.filter("new")["part"].value_counts().sort("part").rows())
 
     def measure_drift(self) -> dict[str, Any]:
+        """`features` maps those that moved to their PSI, and is None if the rows are too few to tell."""
+        new, encoder = self.assigned.filter("new"), self.current.features.encoder
+        x = encoder.transform(new.sample(min(len(new), SAMPLED_ROWS), seed=0))
+        moved = self.current.reference.drifted(x, encoder.outputs) if len(x) >= FEWEST_ROWS else None
         known = self.trained if isinstance(self.trained, RetrainStep) else self.steps.split
-        return drift(self.current, self.assigned.filter("new"), known.trained_attacks)
+        attacks = by_count(Counter(dict(new["attack"].value_counts().rows())))
+        unseen = {name: count for name, count in attacks.items() if name not in known.trained_attacks}
+        return {"rows": len(new), "features": moved, "new_attacks": unseen}
 
     def train_challenger(self) -> None:
         preparation, name, sampling = self.batches.preparation, self.registry.experiment, self._sampling()
@@ -58,15 +64,13 @@ class ChallengerRun:
             trained_attacks=sorted(train["attack"].unique()),
         )
         data = prepare(train, validation, preparation.features, preparation.splitting.scaling, sampling)
-        settings, checkpoints = (
-            settings_type(stored["model"])(**stored),
-            self.project.checkpoints(f"{name}.challenger"),
-        )
+        settings = settings_type(stored["model"])(**stored)
+        checkpoints = self.project.checkpoints(f"{name}.challenger")
         self.challenger, self.run = fit(name, data, settings, checkpoints, self.current.detector.task.code)
         remove(checkpoints)
 
     def decide_promotion(self) -> dict[str, Any]:
-        new = self._predictions(self.assigned.filter("held"), pl.col("part") == rows.JUDGED)
+        new = self._predictions(self.assigned.filter("held"), pl.col("part") == rows.COMPARED)
         in_review = self._predictions(self.assigned, pl.col("part") == rows.HELD_FOR_REVIEW)
         fixed = self.current.predictions(self.split[-1:]), self.challenger.predictions(self.split[-1:])
         taught = self.assigned.filter("new", part=pl.lit("train"))["attack"].unique().to_list()
@@ -75,13 +79,10 @@ class ChallengerRun:
     def _predictions(self, stream: pl.DataFrame, wanted: pl.Expr) -> gate.Pair:
         """A forecaster is given the whole `stream`, which it needs unbroken."""
         chosen = stream.filter(wanted).select("file", "line", "held", "review")
-        scored = (
-            stream
-            if self.batches.preparation.sequential
-            else stream.filter(wanted | (pl.int_range(pl.len()) == 0))
-        )
+        if not self.batches.preparation.sequential:
+            stream = stream.filter(wanted | (pl.int_range(pl.len()) == 0))
         current, challenger = (
-            model.predictions([scored]).join(chosen, on=["file", "line"], maintain_order="left")
+            model.predictions([stream]).join(chosen, on=["file", "line"], maintain_order="left")
             for model in (self.current, self.challenger)
         )
         return current, challenger
@@ -89,10 +90,8 @@ class ChallengerRun:
     def keep_challenger(self) -> dict[str, Any]:
         """Write it into the registry, not yet deployed. Returns its `version` and its id, as `model`."""
         to_split = Lineage(self.steps[: self.steps.index(self.steps.split) + 1])
-        parents, place = (
-            [to_split, *(Lineage([self.batches.step(n)]) for n in self.numbers)],
-            self.registry.next_place(),
-        )
+        parents = [to_split, *(Lineage([self.batches.step(number)]) for number in self.numbers)]
+        place = self.registry.next_place()
         with recording(self.project, place, self.step, parents, finish=storage.seal) as folder:
             save_model(self.challenger, self.run, self.step, folder)
             self.assigned.select("file", "line", "attack", "part").write_parquet(folder / BATCH_ROWS)
@@ -101,17 +100,15 @@ class ChallengerRun:
     def _rows(self, trained: int) -> RowCounts:
         """Of the split's and the batches' rows, those that are trained on, before any resampling."""
         counts = Counter(dict(zip(PARTS, map(len, self.split), strict=True)))
-        counts.update(
-            {p.removeprefix("set aside: "): n for p, n in self.assigned["part"].value_counts().rows()}
-        )
+        for part, count in self.assigned["part"].value_counts().rows():
+            counts[part.removeprefix("set aside: ")] += count
         counts["duplicate"] = counts.pop("train") - trained
         return RowCounts(kept=trained, excluded=counts)
 
     def _sampling(self) -> Sampling | None:
         resample = self.steps.find("resample")
-        found = (
-            self.trained.sampling if isinstance(self.trained, RetrainStep) else resample and resample.settings
-        )
+        first = resample.settings if resample else None
+        found = self.trained.sampling if isinstance(self.trained, RetrainStep) else first
         return Sampling(**{key: value for key, value in found.items() if key != "split"}) if found else None
 
     def _fixed_split(self) -> list[pl.DataFrame]:

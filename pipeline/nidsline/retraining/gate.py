@@ -32,27 +32,23 @@ def decide_promotion(
         rows = pl.concat([_beside(new), _beside(in_review).filter(in_review[0]["held"])])
         lenient = _moves(differences.paired(rows))
         moves = {name: 0 if move < 0 <= lenient[name] else move for name, move in moves.items()}
-    figures = {
-        "new": _figures(new) | {"intervals": {n: bounds[n] for n in COMPARED}},
-        "frozen": _figures(fixed),
-    }
+    figures = {"new": _figures(new), "frozen": _figures(fixed)}
+    figures["new"]["intervals"] = {name: bounds[name] for name in COMPARED}
     before, after = figures["new"]["current"], figures["new"]["challenger"]
     said = {
-        n: f"{title} goes from {percent(before[n])} to {percent(after[n])}" for n, title in COMPARED.items()
+        name: f"on the new rows, {title} goes from {percent(before[name])} to {percent(after[name])}"
+        for name, title in COMPARED.items()
     }
-    harms = [f"on the new rows, {said[name]}" for name, move in moves.items() if move < 0]
+    harms = [said[name] for name, move in moves.items() if move < 0]
     losses = _losses(_beside(fixed), policy)
     harms += _unlearnable(new[1], taught) + (_silenced(in_review, policy) if in_review else [])
     harms += [loss for loss, rows in losses.items() if rows > policy.spare_rows]
     if harms:
         outcome, reasons = "quarantined", harms
-    elif gains := [f"on the new rows, {said[name]}" for name, move in moves.items() if move > 0]:
+    elif gains := [said[name] for name, move in moves.items() if move > 0]:
         outcome, reasons = "promoted", gains
     else:
-        outcome, reasons = (
-            "kept",
-            [f"on the new rows, {said['macro_f1']}, which is not statistically significant"],
-        )
+        outcome, reasons = "kept", [f"{said['macro_f1']}, which is not statistically significant"]
     spared = [loss for loss in losses if loss not in harms]
     return {"outcome": outcome, "reasons": reasons, "spared": spared, "scores": figures}
 
@@ -96,8 +92,7 @@ def _losses(rows: pl.DataFrame, policy: Policy) -> dict[str, int]:
             score = f"the recall of {name} falls"
             if name == BENIGN:
                 score, before, after = "false alarms rise", count - before, count - after
-            change = (
-                f"from {percent(before / count)} to {percent(after / count)} of {count:,} fixed test rows"
-            )
-            losses[f"{score} {change}, beyond the margin of {100 * margin:g} points"] = lost
+            change = f"from {percent(before / count)} to {percent(after / count)}"
+            beyond = f"beyond the margin of {100 * margin:g} points"
+            losses[f"{score} {change} of {count:,} fixed test rows, {beyond}"] = lost
     return losses

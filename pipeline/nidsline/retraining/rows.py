@@ -1,4 +1,4 @@
-"""New rows in the preparation of a split's, and which of them train, validate and judge."""
+"""New rows in the preparation of a split's, and which of them train, validate and compare the models."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from nidsline.reading.table import Table
 from nidsline.splitting import protocols, subsets
 from nidsline.splitting.settings import Splitting
 
-JUDGED = "judged"
+COMPARED = "judged"
 HELD_FOR_REVIEW = "set aside: held for review"
 
 
@@ -54,29 +54,26 @@ def assign_parts(
     No duplicate of a test row is learned from. A forecaster's rows differ by their place, so it has none.
     A row under `review` does neither.
     """
-    timed = TIME in new and not preparation.splitting.file_order and not new[TIME].has_nulls()
+    settings, features = preparation.splitting, preparation.features
+    timed = TIME in new and not settings.file_order and not new[TIME].has_nulls()
     last = protocols.temporal(new[TIME].to_numpy() if timed else np.arange(len(new)), holdout, 0)
     rows = pl.concat([accepted, new, pl.DataFrame(schema={"review": pl.String})], how="diagonal")
     held = np.r_[np.zeros(len(accepted), bool), last == protocols.TEST]
-    wanted = subsets.selected(
-        preparation.splitting, preparation.features.format, {*preparation.labels, *rows["label"].unique()}
-    )
+    wanted = subsets.selected(settings, features.format, {*preparation.labels, *rows["label"].unique()})
     unwanted = ~rows["label"].is_in(wanted).to_numpy()
     in_review = rows["review"].is_not_null().to_numpy()
     tested = learned = np.zeros(len(rows), bool)
     if preparation.sequential:
         part = protocols.temporal(held, 0, 0)
-        part[~held] = protocols.temporal(np.arange((~held).sum()), 0, preparation.splitting.validation_size)
+        part[~held] = protocols.temporal(np.arange((~held).sum()), 0, settings.validation_size)
     else:
         own, train, validation, test = (
-            row_hashes(f[list(preparation.features.names)]).to_numpy() for f in (rows, *split)
+            row_hashes(f[list(features.names)]).to_numpy() for f in (rows, *split)
         )
         tested = ~held & np.isin(own, test)
         learned = held & np.isin(own, np.r_[train, validation, own[~held & ~tested & ~unwanted & ~in_review]])
-        classes, settings = rows["label"].rank("dense").to_numpy(), preparation.splitting
-        part = protocols.stratified(
-            classes, own, held | tested | in_review, settings.validation_size, settings.split_seed
-        )
+        classes, apart = rows["label"].rank("dense").to_numpy(), held | tested | in_review
+        part = protocols.stratified(classes, own, apart, settings.validation_size, settings.split_seed)
     # A file that has lost its alerts to review would set too low a threshold.
     whole = rows.select(pl.col("review").is_null().all().over("file")).to_series().to_numpy()
     parts = {
@@ -84,7 +81,7 @@ def assign_parts(
         "set aside: class not selected": unwanted,
         "set aside: twin of a test row": tested,
         "set aside: twin of a training row": learned,
-        JUDGED: held,
+        COMPARED: held,
         "validation": (part == protocols.VALIDATION) & (whole | preparation.sequential),
         "train": np.ones(len(rows), bool),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
@@ -13,6 +13,9 @@ from nidsline.registry.registry import HELD_ROWS, REVIEW, Decision, Registry
 from nidsline.retraining.inbox import Arrival, arrivals
 from nidsline.retraining.policy import Policy
 from nidsline.terminal import say
+
+if TYPE_CHECKING:
+    from nidsline.retraining.batches import Batches
 
 # A batch's state, by the outcome of the last decision about it.
 ACCEPTED = ("promoted", "kept")
@@ -41,14 +44,12 @@ class Retraining:
             step(self.receive_files)
             if not (new := self._undecided()):
                 return None
-            from nidsline.retraining.batches import Batches
             from nidsline.retraining.challenger import ChallengerRun
 
-            steps, batches = self._steps(), self.registry.batches
-            challenge = ChallengerRun(
-                Batches(self.registry, steps), self._batches(*ACCEPTED), new, self.policy
-            )
-            arrived = [Lineage.read(batches[number]).latest(BatchStep) for number in new]
+            steps = self._steps()
+            challenge = ChallengerRun(self._open_batches(), self._batches(*ACCEPTED), new, self.policy)
+            arrived = [self._batch(number) for number in new]
+            in_review = [batch for batch in arrived if batch.rows.excluded[HELD_ROWS]]
             facts = {
                 "batches": new,
                 "files": [batch.file for batch in arrived],
@@ -56,16 +57,11 @@ class Retraining:
                 "current": challenge.current.id,
                 "policy": asdict(self.policy),
                 "rows": challenge.parts(),
-                "review": [
-                    f"{path}/{REVIEW}"
-                    for batch in arrived
-                    if batch.rows.excluded[HELD_ROWS]
-                    for path in batch.output
-                ],
+                "review": [f"{path}/{REVIEW}" for batch in in_review for path in batch.output],
                 "drift": step(challenge.measure_drift),
             }
-            if (judged := facts["rows"].get("judged", 0)) < self.policy.min_rows:
-                reason = f"{judged:,} rows can be compared on, and {self.policy.min_rows:,} are needed"
+            if (compared := facts["rows"].get("judged", 0)) < self.policy.min_rows:
+                reason = f"{compared:,} rows can be compared on, and {self.policy.min_rows:,} are needed"
                 return self.registry.decide("waiting", reasons=[reason], **facts)
             step(challenge.train_challenger)
             facts |= step(challenge.decide_promotion)
@@ -77,24 +73,17 @@ class Retraining:
         new, passed_over = self._sort_inbox()
         _report(passed_over)
         for arrival in new:
-            from nidsline.retraining.batches import Batches
-
             try:
-                batch = Batches(self.registry, self._steps()).receive(arrival, self.policy)
+                batch = self._open_batches().receive(arrival, self.policy)
             except UserError as error:
                 _report({arrival.name: str(error)})
-                self.registry.decide(
-                    "skipped",
-                    files=[arrival.name],
-                    sha256=arrival.sha256,
-                    reasons=[str(error)],
-                    **self._labelling(),
-                )
+                facts = {"files": [arrival.name], "sha256": arrival.sha256, "reasons": [str(error)]}
+                self.registry.decide("skipped", **facts, **self._labelling())
             else:
                 _announce(batch)
 
     def reconsider(self) -> None:
-        """Judge the quarantined batches again, label the held rows anew, and read the skipped files again."""
+        """Take up the quarantined batches, the held rows and the skipped files again."""
         with self.registry.changing():
             self.registry.decide("reconsidered", batches=self._batches(*QUARANTINED), reasons=["on request"])
             for number in self._batches(*ACCEPTED, *WAITING):
@@ -103,11 +92,10 @@ class Retraining:
 
     def _relabel(self, number: int) -> None:
         """A batch never changes, so a new one takes its place."""
-        from nidsline.retraining.batches import Batches
 
-        old = (batches := Batches(self.registry, self._steps())).step(number)
+        old = self._batch(number)
         arrival = Arrival(old.file, self.registry.batches[number] / old.file, old.sha256)
-        _announce(new := batches.receive(arrival, self.policy, number))
+        _announce(new := self._open_batches().receive(arrival, self.policy, number))
         self.registry.decide(
             "relabelled", batches=[number], files=[old.file], reasons=[f"as batch {new.name}"]
         )
@@ -116,6 +104,14 @@ class Retraining:
         """A skipped file is read again when this changes."""
         table = self.policy.label_table
         return {"label_all": self.policy.label_all, "label_table": table and file_digest(Path(table))}
+
+    def _open_batches(self) -> "Batches":
+        from nidsline.retraining.batches import Batches  # slow to import, and most runs find nothing new
+
+        return Batches(self.registry, self._steps())
+
+    def _batch(self, number: int) -> BatchStep:
+        return Lineage.read(self.registry.batches[number]).latest(BatchStep)
 
     def _steps(self) -> Lineage:
         return Lineage.read(self.registry.deployed())
@@ -135,9 +131,7 @@ class Retraining:
     def _sort_inbox(self) -> tuple[list[Arrival], dict[str, str]]:
         """The new files, and why others that are not batches are passed over."""
         if self.registry.batches.folder.is_relative_to(self.inbox.resolve()):
-            raise UserError(
-                f"The inbox {self.inbox} holds the project's own files. Give a folder of its own."
-            )
+            raise UserError(f"The inbox {self.inbox} holds the project's own files. Give another folder.")
         keep_out_of_git(self.registry.project, [self.inbox])
         refused: dict[str, str] = {}
         labelling = self._labelling()
@@ -148,8 +142,7 @@ class Retraining:
                 refused[decision["sha256"]] = decision["reasons"][0]
         for step in self._steps().all(CleanStep):
             refused |= dict.fromkeys(step.inputs.values(), f"it is in the dataset '{step.name}' already")
-        store = self.registry.batches
-        received = {Lineage.read(store[number]).latest(BatchStep).sha256 for number in store.numbers()}
+        received = {self._batch(number).sha256 for number in self.registry.batches.numbers()}
         found, passed_over = arrivals(self.inbox)
         new: dict[str, Arrival] = {}
         for arrival in found:

@@ -39,7 +39,7 @@ def lines(decision: Mapping[str, Any]) -> Iterator[str]:
             "and either --label-table FILE or, if all are harmless, --reviewed."
         )
     elif decision["outcome"] == "quarantined":
-        yield "If its labels are sound, and you accept the loss, retrain with --reconsider and wider margins."
+        yield "If its labels are right, and you accept the loss, retrain with --reconsider and wider margins."
 
 
 def table(decision: Mapping[str, Any]) -> list[dict[str, Any]]:

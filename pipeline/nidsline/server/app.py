@@ -88,9 +88,8 @@ def create_app(
     @contextmanager
     def scoring(uploads: list[UploadFile], explain: bool) -> Iterator[tuple[Scorer, Iterator[pl.DataFrame]]]:
         with one_at_a_time, TemporaryDirectory() as folder:
-            scorer = Scorer(
-                deployed(), _sources(uploads, Path(folder), UNPACKS_BY * upload_mb << 20), explain
-            )
+            model, limit = deployed(), UNPACKS_BY * upload_mb << 20
+            scorer = Scorer(model, _sources(uploads, Path(folder), limit), explain)
             yield scorer, _bounded(scorer)
 
     @api.get("/model", summary="Describe the model")
@@ -112,9 +111,8 @@ def create_app(
         """Send each file as the form field `file`. The answer has the rows that `nids score` writes."""
         result = TemporaryFile()  # noqa: SIM115 (the response reads it, then closes it)
         with scoring(file, options.explain) as (_, frames):
-            outputs.write(
-                (f.filter("alert") if options.alerts_only else f for f in frames), result, options.to
-            )
+            wanted = (frame.filter("alert") if options.alerts_only else frame for frame in frames)
+            outputs.write(wanted, result, options.to)
         return StreamingResponse(_drain(result), media_type=MEDIA[options.to])
 
     @api.post("/summary", summary="Summarise a traffic file")

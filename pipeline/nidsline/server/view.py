@@ -16,11 +16,8 @@ def view(scorer: Scorer, frames: Iterable[pl.DataFrame]) -> dict[str, Any]:
     pieces, alerts = [], pl.DataFrame()
     for frame in frames:
         forecasts = "ungated_score" in frame
-        score = (
-            pl.coalesce(pl.col("ungated_score").fill_nan(None), "attack_score")
-            if forecasts
-            else "attack_score"
-        )
+        ungated = pl.col("ungated_score").fill_nan(None) if forecasts else None
+        score = pl.coalesce(ungated, "attack_score")
         pieces.append(frame.filter(pl.col("error").is_null()).select("line", "alert", score=score))
         alerts = pl.concat([alerts, frame.filter("alert")], how="diagonal")
         # Each label gets its turn, or one flood would fill the list.
@@ -36,6 +33,7 @@ def view(scorer: Scorer, frames: Iterable[pl.DataFrame]) -> dict[str, Any]:
             records=pl.len(),
         )
     )
+    alerts = alerts.sort("attack_score", descending=True, maintain_order=True)
     shown = [c.name for c in alerts if c.name not in ("alert", "model") and c.null_count() < len(alerts)]
     return {
         "summary": scorer.summary(),
@@ -45,8 +43,5 @@ def view(scorer: Scorer, frames: Iterable[pl.DataFrame]) -> dict[str, Any]:
         "labels": dict(scorer.labels.most_common()),
         "forecasts": forecasts,
         "timeline": timeline.drop("point").to_dicts(),
-        "alerts": alerts.sort("attack_score", descending=True, maintain_order=True)
-        .select(shown)
-        .fill_nan(None)
-        .to_dicts(),
+        "alerts": alerts.select(shown).fill_nan(None).to_dicts(),
     }

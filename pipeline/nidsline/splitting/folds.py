@@ -20,7 +20,6 @@ def cross_validation(
     if len(set(fold)) < folds:
         raise UserError(f"There are too few distinct rows for {folds} folds. Ask for fewer.")
     for turn in range(folds):
-        part = protocols.stratified(
-            classes, hashes, fold == turn, settings.validation_size, settings.split_seed
-        )
+        test = fold == turn
+        part = protocols.stratified(classes, hashes, test, settings.validation_size, settings.split_seed)
         yield [rows.filter(part == at) for at in range(len(protocols.PARTS))]

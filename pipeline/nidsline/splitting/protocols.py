@@ -38,7 +38,7 @@ def hold_out(classes: np.ndarray, hashes: np.ndarray | None, share: float, seed:
     contents = np.zeros((len(mixed), len(totals)), np.int32)
     np.add.at(contents, (np.searchsorted(mixed, group[in_mixed]), classes[in_mixed]), 1)
     distinct = np.bincount(owner[owner != MIXED], minlength=len(totals)) + (contents > 0).sum(axis=0)
-    quota = np.round(share * totals).clip(1, totals - 1) * (distinct >= FEWEST_TO_SPLIT)
+    quota = np.where(distinct >= FEWEST_TO_SPLIT, np.round(share * totals).clip(1, totals - 1), 0)
 
     # Mixed groups get their share, as far as every class in them has room. The others then fill each class.
     held, room, sizes = np.zeros(len(owner), bool), quota.copy(), np.bincount(group)

@@ -62,6 +62,5 @@ def choose(
     random = np.random.default_rng(settings.split_seed)
     for c in np.flatnonzero(targets < sizes):
         keep[random.permutation(np.flatnonzero(classes == c))[targets[c] :]] = False
-    return keep, Counter(
-        {"not selected": len(classes) - int(sizes.sum()), "capped": int((sizes - targets).sum())}
-    )
+    excluded = {"not selected": len(classes) - int(sizes.sum()), "capped": int((sizes - targets).sum())}
+    return keep, Counter(excluded)

@@ -16,13 +16,12 @@ def run(project: Project, name: str) -> None:
     settings = project.params().datasets[name]
     source = project.root / settings.source
     sources, hints = sources_of(project, settings), settings.hints(project.root)
-    if missing := [
-        file for each in settings.additions for file in each.files if not (source / file).exists()
-    ]:
-        raise UserError(
-            f"{settings.source} lacks {missing[0]}. Restore it with `dvc checkout` or `dvc pull`, or take it "
-            f"out of datasets.{name}.additions in params.yaml."
-        )
+    for file in (file for addition in settings.additions for file in addition.files):
+        if not (source / file).exists():
+            raise UserError(
+                f"{settings.source} lacks {file}. Restore it with `dvc checkout` or `dvc pull`, or take it "
+                f"out of datasets.{name}.additions in params.yaml."
+            )
     tables = [path for each in sources for path in hints.of(each.name).label_tables]
     files = list(dict.fromkeys([*(each.path for each in sources if each.path), *tables]))
     simulation = [Lineage.read(source)] if (source / FILE).is_file() else []

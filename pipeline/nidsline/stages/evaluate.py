@@ -31,13 +31,11 @@ def run(project: Project, name: str) -> None:
     split = lineage.split
     details = results.details(predictions, split.trained_attacks)
     tested, trained = (audit.hashes(parts.read(part), split.features) for part in (test, train))
-    details["audit"] = audit.audit(
-        predictions, tested, trained, leaks.sample(parts.read(train), split.features), split
-    )
+    sample = leaks.sample(parts.read(train), split.features)
+    details["audit"] = audit.audit(predictions, tested, trained, sample, split)
     if "forecasted" in predictions:
-        scores["forecast"] = results.forecasts(
-            predictions, model.features.format, model.detector.settings.horizon
-        )
+        horizon = model.detector.settings.horizon
+        scores["forecast"] = results.forecasts(predictions, model.features.format, horizon)
     details["run"] = read_json(project.model(name) / "run.json")
 
     with atomic_write(project.predictions(name)) as partial:

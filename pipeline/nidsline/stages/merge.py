@@ -6,12 +6,8 @@ from nidsline.project.folder import Project
 
 def run(project: Project, name: str) -> None:
     settings = project.params().merges[name]
-    parents = {
-        parent: Lineage.read(project.validated(parent)) for parent in (settings.first, settings.second)
-    }
-    cleaned = {
-        parent: (project.clean(parent), lineage.latest(DataStep)) for parent, lineage in parents.items()
-    }
+    parents = {each: Lineage.read(project.validated(each)) for each in (settings.first, settings.second)}
+    cleaned = {each: (project.clean(each), lineage.latest(DataStep)) for each, lineage in parents.items()}
     step = DataStep(stage="merge", name=name, settings=vars(settings))
     with recording(project, project.clean(name), step, parents.values()) as folder:
         step.update(merge(cleaned, folder, settings.second if settings.test_on_second else None))

@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 import polars as pl
 
 from nidsline.evaluation import results
@@ -19,11 +21,9 @@ def run(project: Project, name: str) -> None:
     settings = params.experiments[repeat.experiment].settings
     split, frames = Lineage.read(project.split(repeat.split)).split, read_split(project.split(repeat.split))
     features = FeatureSet(split.row_format(), split.features)
-    rounds = (
-        cross_validation(pl.concat(frames), split.features, splitting, repeat.folds)
-        if repeat.folds
-        else [frames]
-    )
+    rounds: Iterable[list[pl.DataFrame]] = [frames]
+    if repeat.folds:
+        rounds = cross_validation(pl.concat(frames), split.features, splitting, repeat.folds)
     runs = []
     for train, validation, test in rounds:
         for offset in range(repeat.seeds):
@@ -34,6 +34,5 @@ def run(project: Project, name: str) -> None:
             say(f"{name}: run {len(runs)} of {(repeat.folds or 1) * repeat.seeds} is done")
     design = {"experiment": repeat.experiment, "folds": repeat.folds, "seeds": repeat.seeds}
     each = {str(number): run for number, run in enumerate(runs, 1)}
-    write_json(
-        project.repeat(name), design | results.spread(runs) | {"runs": each, "simulated": split.simulated}
-    )
+    scores = results.spread(runs) | {"runs": each, "simulated": split.simulated}
+    write_json(project.repeat(name), design | scores)

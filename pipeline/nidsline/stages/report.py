@@ -7,7 +7,7 @@ from nidsline.experiments.papers import placements
 from nidsline.files import atomic_folder, atomic_write, read_json
 from nidsline.lineage.recording import content_digest
 from nidsline.lineage.steps import Lineage
-from nidsline.project.dvc import stale_stages
+from nidsline.project.dvc import record, stale_stages
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
 from nidsline.report import site
@@ -17,6 +17,15 @@ from nidsline.report.results import DatasetResult, ExperimentResult, Json, Repea
 def run(project: Project, name: str) -> None:
     """Under `dvc repro --single-item`, the stages before this one may be out of date."""
     write(project, stale_stages(project) if (project.root / "dvc.lock").exists() else ())
+
+
+def refresh_report(project: Project) -> set[str]:
+    """Outside `dvc repro`, which would first run every experiment. Returns the stale stages."""
+    if stale := stale_stages(project):
+        write(project, stale)
+    if stale == {"report"}:
+        record(project, "report")
+    return stale
 
 
 def write(project: Project, stale: Collection[str] = ()) -> None:
@@ -45,9 +54,8 @@ def results(project: Project, stale: Collection[str] = ()) -> Results:
 def _dataset(project: Project, name: str, stale: Collection[str]) -> DatasetResult:
     validation = _read(project.validated(name) / "validation.json")
     steps = Lineage.read(project.validated(name)) if validation else Lineage()
-    return DatasetResult(
-        name, validation, steps, f"validate@{name}" in stale or f"validate-merge@{name}" in stale
-    )
+    is_stale = f"validate@{name}" in stale or f"validate-merge@{name}" in stale
+    return DatasetResult(name, validation, steps, is_stale)
 
 
 def _experiment(project: Project, params: Params, name: str, stale: Collection[str]) -> ExperimentResult:
@@ -57,26 +65,17 @@ def _experiment(project: Project, params: Params, name: str, stale: Collection[s
     now = {"split": split, "resample": params.resamples.get(entry.train_on), "train": entry.settings}
     then = {step.stage: step.settings for step in Lineage.parse(details.get("lineage", ()))}
     edited = bool(metrics) and not all(_agree(settings, then.get(stage)) for stage, settings in now.items())
-    return ExperimentResult(
-        name,
-        entry.settings.model,
-        entry.recipe,
-        split.dataset,
-        split.protocol,
-        metrics,
-        details,
-        stale=edited or (bool(metrics) and f"evaluate@{name}" in stale),
-        edited=edited,
-    )
+    is_stale = edited or (bool(metrics) and f"evaluate@{name}" in stale)
+    setup = entry.settings.model, entry.recipe, split.dataset, split.protocol
+    return ExperimentResult(name, *setup, metrics, details, is_stale, edited)
 
 
 def _scores(project: Project, name: str) -> tuple[Json, Json]:
     """Git holds the metrics and DVC the details, so a checkout can leave them from different runs."""
     metrics, details = project.metrics(name), _read(project.details(name))
     made = Lineage.parse(details["lineage"])[-1].output.values() if details else ()
-    return (
-        (read_json(metrics), details) if metrics.is_file() and content_digest(metrics) in made else ({}, {})
-    )
+    same_run = metrics.is_file() and content_digest(metrics) in made
+    return (read_json(metrics), details) if same_run else ({}, {})
 
 
 def _agree(now: BaseModel | None, then: Json | None) -> bool:

@@ -7,10 +7,8 @@ from nidsline.terminal import counted, say, say_lists
 
 def run(project: Project, name: str) -> None:
     settings = project.params().splits[name]
-    cleaned, step = (
-        project.clean(settings.dataset),
-        SplitStep(stage="split", name=name, settings=vars(settings)),
-    )
+    cleaned = project.clean(settings.dataset)
+    step = SplitStep(stage="split", name=name, settings=vars(settings))
     parents = [Lineage.read(cleaned), Lineage.read(project.validated(settings.dataset))]
     with recording(project, project.split(name), step, parents) as folder:
         step.update(split(cleaned, parents[0].latest(DataStep), settings, folder))

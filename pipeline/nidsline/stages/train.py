@@ -13,16 +13,12 @@ def run(project: Project, name: str) -> None:
     experiment = project.params().experiments[name]
     encoded, train_on = project.encoded(experiment.split), project.encoded(experiment.train_on)
     parents, real = [Lineage.read(encoded), Lineage.read(train_on)], arrays.read(encoded / "train")
-    data = TrainingData(
-        FeatureTransformer.load(encoded, parents[0].split.row_format()),
-        parents[0].latest(EncodeStep).classes,
-        real,
-        real if train_on == encoded else arrays.read(train_on / "train"),
-        arrays.read(encoded / "validation"),
-    )
-    step = TrainStep(
-        stage="train", name=name, settings=vars(experiment.settings) | {"recipe": experiment.recipe}
-    )
+    features = FeatureTransformer.load(encoded, parents[0].split.row_format())
+    classes = parents[0].latest(EncodeStep).classes
+    train = real if train_on == encoded else arrays.read(train_on / "train")
+    data = TrainingData(features, classes, real, train, arrays.read(encoded / "validation"))
+    settings = vars(experiment.settings) | {"recipe": experiment.recipe}
+    step = TrainStep(stage="train", name=name, settings=settings)
     with recording(project, project.model(name), step, parents, finish=storage.seal) as folder:
         model, run = fit(name, data, experiment.settings, project.checkpoints(name))
         step.rows.kept = len(data.train.y)

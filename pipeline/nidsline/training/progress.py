@@ -9,7 +9,7 @@ REDRAW_SECONDS = 0.2
 LOG_SECONDS = 30
 WIPE_LINE = "\r\x1b[K"
 
-StepT = TypeVar("StepT")
+ItemT = TypeVar("ItemT")
 
 
 class Progress:
@@ -20,7 +20,7 @@ class Progress:
         self._live = sys.stderr.isatty()
         self._began = self._shown = time.monotonic()
 
-    def track(self, steps: Sequence[StepT], label: str) -> Iterator[StepT]:
+    def track(self, steps: Sequence[ItemT], label: str) -> Iterator[ItemT]:
         """Yield the steps, and show the share of them that is done. A short loop shows nothing."""
         try:
             for done, step in enumerate(steps, 1):
