@@ -16,7 +16,7 @@ merges:
   cicids-17-18: {first: cicids2017, second: cicids2018}
 
 splits:
-  # Which rows and classes, and how they are dealt out. `strict` keeps equal rows on one side.
+  # Which rows and classes, and how they are split. `strict` keeps equal rows on one side.
   nsl-kdd-strict: {dataset: nsl-kdd, protocol: strict, labels: family}
   cicids-17-18-strict: {dataset: cicids-17-18, protocol: strict, labels: attack}
   port-scans:

@@ -1,4 +1,4 @@
-"""The papers' claims, each judged by a fixed rule from the records."""
+"""The papers' claims, each decided by a fixed rule from the records."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ CAVEATS = {
     ),
     "spe-acgan": (
         "The excerpts have far fewer rows than the paper's data, and lack some of its classes, so the "
-        "published F1 is shown but not judged. Some classes have one or two test rows, and each such row "
+        "published F1 is shown but not assessed. Some classes have one or two test rows, and each such row "
         "moves the macro-F1 by points."
     ),
 }

@@ -25,7 +25,7 @@ class Series:
     recipe: str = "fast"
 
     def name(self, variant: str) -> str:
-        marks = [self.protocol, self.max_rows, "paper" * (self.recipe == "paper")]
+        marks = [self.protocol, self.max_rows, "paper" if self.recipe == "paper" else ""]
         return "-".join(map(str, filter(None, [self.paper, self.dataset, variant, *marks])))
 
     def plan(self, run: Run) -> Plan:
@@ -58,7 +58,7 @@ class Series:
     @property
     def headline(self) -> Run:
         """The method that the paper proposes."""
-        variant = "spe-acgan-cnn-wdlstm" * (self.paper == "spe-acgan")
+        variant = "spe-acgan-cnn-wdlstm" if self.paper == "spe-acgan" else ""
         runs = papers.load(self.paper).runs()
         return next(
             run for run in runs if (run.dataset, run.variant, run.folds) == (self.dataset, variant, None)

@@ -101,9 +101,10 @@ def _paper(name: str, records: Records) -> Iterator[str]:
     )
     yield claims.CAVEATS[name]
     rows = []
-    for series in [design.PAPER_RECIPE] * (name == design.PAPER_RECIPE.paper) + _headlines(name):
+    first = [design.PAPER_RECIPE] if name == design.PAPER_RECIPE.paper else []
+    for series in first + _headlines(name):
         own, trees = records[series.name(series.headline.variant)], records.get(series.name("boosted"))
-        protocol = f"`{series.protocol}`" + ", `paper` recipe" * (series.recipe == "paper")
+        protocol = f"`{series.protocol}`" + (", `paper` recipe" if series.recipe == "paper" else "")
         published = series.published("accuracy") or series.published("f1")
         kind = "" if series.published("accuracy") else " F1"
         rows.append(
@@ -137,7 +138,9 @@ def _printed(series: Series, name: str, records: Records) -> Iterator[str]:
 
     def shown(cell: PublishedCell | None) -> str:
         measured = percent(value(cell)) if table.unit == "%" else decimal(value(cell), 3)
-        return "" if cell is None else measured + f" ({cell.published})" * bool(cell.published)
+        if cell is None:
+            return ""
+        return f"{measured} ({cell.published})" if cell.published else measured
 
     filled = [
         at
@@ -150,13 +153,13 @@ def _printed(series: Series, name: str, records: Records) -> Iterator[str]:
     rows = []
     for heading, cells in grid.rows.items():
         first = experiment(next(filter(None, cells)))
-        more = [percent(first.metrics["macro_f1"])] * macro + [_seconds(first)] * by_run
+        more = [percent(first.metrics["macro_f1"])] if macro else []
+        more += [_seconds(first)] if by_run else []
         rows.append([heading, *(shown(cells[at]) for at in filled), *more])
-    source = f" In brackets: {grid.source}, on {paper.datasets[grid.dataset].title}." * bool(grid.source)
-    cap = ", capped to keep the study short" * bool(series.max_rows)
+    source = f" In brackets: {grid.source}, on {paper.datasets[grid.dataset].title}." if grid.source else ""
+    cap = ", capped to keep the study short" if series.max_rows else ""
     yield f"### {table.title}: {series.title}"
     data = f"{_size(first):,} rows of {series.title}{cap}, under `{series.protocol}`."
     yield f"{data}{source} {table.note}".strip()
-    yield markdown_table(
-        ["", *(table.columns[at] for at in filled), *["macro-F1"] * macro, *["training"] * by_run], rows
-    )
+    added = [heading for heading, wanted in (("macro-F1", macro), ("training", by_run)) if wanted]
+    yield markdown_table(["", *(table.columns[at] for at in filled), *added], rows)

@@ -31,7 +31,7 @@ def test_each_experiment_has_a_record_on_real_data_with_its_settings(kept):
         )
 
 
-def test_a_verdict_needs_a_gap_beyond_noise(kept):
+def test_a_verdict_needs_a_significant_gap(kept):
     def scoring(hits):
         details = {"classes": ["Benign", "Attack"], "confusion": [[hits, 1000 - hits], [1000 - hits, hits]]}
         return replace(kept["official-boosted"], metrics={"accuracy": hits / 1000}, details=details)

@@ -26,7 +26,7 @@ def test_cicids_17_18_has_77_features_and_15_classes(tmp_path):
     assert file == f"old/{old.name}" and old.read_bytes().splitlines()[line - 1].endswith(b"Heartbleed")
 
 
-def test_a_flow_resaved_in_another_file_is_a_twin(tmp_path):
+def test_a_flow_resaved_in_another_file_is_a_duplicate(tmp_path):
     original = simulated(tmp_path / "raw", "cicids2018", 1100)
     table = pl.read_csv(original, n_rows=1100, infer_schema=False)
     resaved = pl.col("Flow Duration") + ".0", pl.col("Flow Byts/s").replace({"Infinity": "", "NaN": "inf"})

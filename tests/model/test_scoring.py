@@ -51,14 +51,14 @@ def test_a_model_of_one_year_scores_another(model, tmp_path):
 
 def test_a_damaged_record_keeps_its_place(model, table):
     damaged = table[:4].with_columns(pl.Series("Idle Std", ["1", "oops", "3", "4"]))
-    scored, sound = model.score(damaged), model.score(damaged[[0, 2, 3]])
+    scored, intact = model.score(damaged), model.score(damaged[[0, 2, 3]])
     assert scored.select("line", "label", "alert", "error").row(1) == (
         2,
         None,
         None,
         "idle_std is not a number",
     )
-    assert scored["attack_score"].drop_nulls().equals(sound["attack_score"])
+    assert scored["attack_score"].drop_nulls().equals(intact["attack_score"])
 
 
 def test_missing_features_are_named_not_filled(model, table, tmp_path):

@@ -1,4 +1,4 @@
-"""The papers' files are sound, and their figures are consistent with each other."""
+"""The papers' files are well-formed, and their figures are consistent with each other."""
 
 import pytest
 

@@ -135,7 +135,7 @@ def test_resampling_is_shown_as_its_rows_were_written(reported_once):
 
 
 def test_the_audit_is_shown_as_text(reported):
-    finding = {"title": "Twins", "text": "<b>40%</b> of the rows", "warning": True}
+    finding = {"title": "Duplicates", "text": "<b>40%</b> of the rows", "warning": True}
     write_json(
         reported.details("svm"), read_json(reported.details("svm")) | {"audit": {"findings": [finding]}}
     )

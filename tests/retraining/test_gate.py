@@ -23,8 +23,8 @@ BETTER = answers(Benign=(200, 195, 195), DoS=(200, 100, 190))
 LEVEL = answers(Benign=(2000, 1990, 1990), DoS=(1000, 990, 990))
 
 
-def outcome(new=BETTER, frozen=LEVEL, taught=("Benign", "DoS"), **policy):
-    found = decide_promotion(new, frozen, taught, Policy(**policy))
+def outcome(new=BETTER, fixed=LEVEL, taught=("Benign", "DoS"), **policy):
+    found = decide_promotion(new, fixed, taught, Policy(**policy))
     return found["outcome"], " ".join(found["reasons"])
 
 
@@ -35,7 +35,7 @@ def test_a_clear_gain_promotes_a_slight_one_does_not_and_a_loss_quarantines():
 
 
 @pytest.mark.parametrize(
-    ("frozen", "expected", "named"),
+    ("fixed", "expected", "named"),
     [
         ({"Benign": (2000, 1990, 1990), "DoS": (1000, 990, 970)}, "promoted", ""),
         ({"Benign": (2000, 1990, 1990), "DoS": (1000, 990, 969)}, "quarantined", "recall of DoS"),
@@ -45,21 +45,21 @@ def test_a_clear_gain_promotes_a_slight_one_does_not_and_a_loss_quarantines():
         ({"Benign": (2000, 1900, 2000), "U2R": (10, 9, 4)}, "quarantined", "recall of U2R"),
     ],
 )
-def test_each_class_is_held_to_its_margin_on_the_frozen_rows(frozen, expected, named):
-    found, reasons = outcome(frozen=answers(**frozen))
+def test_each_class_is_held_to_its_margin_on_the_fixed_test_rows(fixed, expected, named):
+    found, reasons = outcome(fixed=answers(**fixed))
     assert found == expected
     assert named in reasons
 
 
 def test_a_loss_too_small_to_count_is_still_told():
-    frozen = answers(Benign=(2000, 1990, 1990), U2R=(10, 9, 8))
-    assert "recall of U2R" in decide_promotion(BETTER, frozen, [], Policy())["spared"][0]
-    assert outcome(frozen=frozen, spare_rows=0)[0] == "quarantined"
+    fixed = answers(Benign=(2000, 1990, 1990), U2R=(10, 9, 8))
+    assert "recall of U2R" in decide_promotion(BETTER, fixed, [], Policy())["spared"][0]
+    assert outcome(fixed=fixed, spare_rows=0)[0] == "quarantined"
 
 
 def test_a_wider_margin_lets_a_loss_pass():
-    frozen = answers(Benign=(2000, 1990, 1990), DoS=(1000, 990, 900))
-    assert outcome(frozen=frozen, recall_margin=0.1)[0] == "promoted"
+    fixed = answers(Benign=(2000, 1990, 1990), DoS=(1000, 990, 900))
+    assert outcome(fixed=fixed, recall_margin=0.1)[0] == "promoted"
 
 
 def test_guessing_in_the_right_proportions_is_not_a_win():

@@ -91,7 +91,7 @@ def test_a_bad_batch_is_never_trained_on_and_a_good_one_always(retraining):
     assert retraining.run()["files"] == ["bad.csv", "third.csv"]
 
 
-def test_attacks_labelled_as_benign_are_caught_by_the_frozen_rows(retraining):
+def test_attacks_labelled_as_benign_are_caught_by_the_fixed_test_rows(retraining):
     drop(retraining.inbox, "whitewash.csv", [[*r[:LABEL], "normal", "0"] for r in ordinary(12_000)])
     decision = retraining.run()
     new = decision["scores"]["new"]

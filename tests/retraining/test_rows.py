@@ -34,7 +34,7 @@ def values(frame, part):
     return frame.filter(part=pl.lit(part))["duration"].to_list()
 
 
-def test_the_last_rows_judge_by_line_or_by_clock():
+def test_the_last_rows_are_held_out_by_line_or_by_timestamp():
     new = rows(range(100))
     assert values(assigned(new), "judged") == list(range(70, 100))
     timed = new.with_columns((-pl.col("line")).alias(TIME))
@@ -43,13 +43,13 @@ def test_the_last_rows_judge_by_line_or_by_clock():
     assert values(assigned(timed), "judged") == list(range(70, 100))
 
 
-def test_no_model_is_judged_on_a_twin_of_a_row_that_it_learned_from():
+def test_no_model_is_scored_on_a_duplicate_of_a_row_that_it_learned_from():
     found = assigned(rows([*range(14), 1000, 2000, 500, 3, 3000, 77]), accepted=rows([500], "earlier"))
     assert values(found, "set aside: twin of a training row") == [1000, 2000, 500, 3]
     assert values(found, "judged") == [3000, 77]
 
 
-def test_only_unheld_rows_without_a_frozen_twin_are_learned_from():
+def test_only_unheld_rows_without_a_duplicate_test_row_are_learned_from():
     found = assigned(rows([3000, *range(99)]), accepted=rows([3000, 500], "earlier"))
     train, validation = (set(frame["duration"]) for frame in extended(SPLIT, found, SHAPE))
     assert train | validation == {1000, 1001, 2000, 500, *range(69)}

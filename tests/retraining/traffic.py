@@ -10,7 +10,7 @@ from nidsline.retraining.policy import Policy
 from support import simulated
 
 LABEL = 41
-# The test project's classes have few frozen rows, so its margins are wide.
+# The test project's classes have few fixed test rows, so its margins are wide.
 POLICY = Policy(recall_margin=0.3, false_alarm_margin=0.05)
 OPTIONS = [
     part for key, value in asdict(POLICY).items() if value for part in (f"--{key.replace('_', '-')}", value)

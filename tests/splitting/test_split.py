@@ -33,7 +33,7 @@ def test_duplicates_are_never_parted_whatever_their_labels(rows, seed):
         classes, duplicates, protocols.hold_out(classes, duplicates, 0.2, seed), 0.1, seed
     )
     for assigned in (part, protocols.folds(classes, duplicates, 4, seed)):
-        assert all(len(set(assigned[duplicates == twin])) == 1 for twin in set(duplicates))
+        assert all(len(set(assigned[duplicates == group])) == 1 for group in set(duplicates))
     assert set(classes[part == protocols.TRAIN]) == set(classes)
 
 
@@ -78,7 +78,7 @@ def test_official_tests_on_the_test_file_and_needs_one(tmp_path):
         made(tmp_path / "other", "ctu-13", protocol="official")
 
 
-def test_temporal_goes_by_the_clock_and_is_refused_without_an_order(tmp_path):
+def test_temporal_goes_by_the_timestamp_and_is_refused_without_an_order(tmp_path):
     path = simulated(tmp_path / "raw", "cicids2018", 1000)  # its 12-hour clock passes noon
     header, *lines, _ = path.read_text().splitlines(keepends=True)
     path.write_text("".join([header, *reversed(lines)]))
