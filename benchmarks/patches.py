@@ -13,7 +13,7 @@ import torch
 from measure import real_data
 from torch.nn import functional
 
-from nidsline import formats, process
+from nidsline import process
 from nidsline.data.clean import survey
 from nidsline.features.encoder import Encoder
 from nidsline.networks.cbf_ids import CbfIds
@@ -36,7 +36,7 @@ def encoded(file: str) -> np.ndarray:
     frames: list[pl.DataFrame] = []
     summary = survey(find(real_data() / file), Hints(), frames.append)
     rows = pl.concat(frames)
-    encoder = Encoder.fit(rows.lazy(), formats.restore(summary).names("feature"), "log")
+    encoder = Encoder.fit(rows.lazy(), summary.row_format().names("feature"), "log")
     return encoder.transform(rows.sample(SCORED_ROWS, shuffle=True, seed=0))
 
 

@@ -26,7 +26,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
-from nidsline import formats
 from nidsline.data.clean import survey
 from nidsline.features.encoder import Encoder
 from nidsline.reading.hints import Hints
@@ -78,7 +77,7 @@ def load(name: str) -> Data:
     classes = in_class_order(rows["family"].unique())
     y = rows["family"].cast(pl.String).cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)
     train, test = train_test_split(np.arange(len(y)), test_size=0.2, stratify=y, random_state=0)
-    encoder = Encoder.fit(rows[train].lazy(), formats.restore(summary).names("feature"), "log")
+    encoder = Encoder.fit(rows[train].lazy(), summary.row_format().names("feature"), "log")
     x = encoder.transform(rows)
     return Data(x[train], y[train], x[test], y[test], classes, encoder.blocks)
 

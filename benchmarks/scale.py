@@ -49,7 +49,7 @@ def training(root: Path, rows: int = 15_000_000) -> None:
     project, _ = prepared(root, 50_000)
     few = arrays.read(folder := project.encoded("both") / "train")
     x, copies = np.array(few.x), -(-rows // len(few.y))
-    arrays.write(folder, repeat(x, copies), x.shape[1], np.tile(few.y, copies))
+    arrays.gather(repeat(x, copies), x.shape[1], np.tile(few.y, copies), (0,), folder)
     print(f"{copies * len(x):,} rows of {x.shape[1]} columns in {few.y.max() + 1} classes")
     resource.setrlimit(resource.RLIMIT_DATA, (LIMIT, LIMIT))  # all that is allocated, but not mapped files
     for model in MODELS:
