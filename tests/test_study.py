@@ -26,9 +26,8 @@ def test_each_experiment_has_a_record_on_real_data_with_its_settings(kept):
             "dataset": plan.dataset
         }
         assert record.lineage.find("train").settings == plan.model.model_dump() | {"recipe": plan.recipe}
-        assert record.step("resample").get("settings", {}).get("sampler") == (
-            plan.sampling and plan.sampling.sampler
-        )
+        sampler = record.resample.settings["sampler"] if record.resample else None
+        assert sampler == (plan.sampling and plan.sampling.sampler)
 
 
 def test_a_verdict_needs_a_significant_gap(kept):

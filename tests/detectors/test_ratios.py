@@ -14,6 +14,7 @@ def test_trees_learn_a_ratio_and_keep_it_when_stored(tmp_path):
     size = np.exp(random.normal(5, 0.3, 1500))
     rows = pl.DataFrame({"tot_pkts": packets, "tot_bytes": packets * size}).cast(pl.Float32)
     rows = rows.with_columns(file=pl.lit(""), label=pl.Series(np.where(size > np.exp(5), "Botnet", "Benign")))
+    rows = rows.with_columns(line=pl.int_range(pl.len()))
     data = prepare(rows[:600], rows[600:900], FeatureSet(formats.named("ctu-13"), rows.columns[:2]), "log")
     accuracy = {}
     for count in (0, 8):

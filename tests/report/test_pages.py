@@ -71,7 +71,7 @@ def test_readings_equal_scikit_learns(reported_once):
         ("DoS", "binary", (truth == "DoS", label == "DoS")),
     ):
         expected = precision_recall_fscore_support(*pair, average=average, zero_division=0)[:3]
-        assert [readings.read(found, score, of) for score in readings.AVERAGED] == pytest.approx(expected)
+        assert [readings.read(found, score, of) for score in readings.CLASS_SCORES] == pytest.approx(expected)
     assert readings.read(found, "f1", "Worms") is None
 
 

@@ -76,7 +76,7 @@ def test_bad_uploads_are_refused_with_the_cause(url, traffic):
 
 
 def test_a_page_of_another_site_cannot_post(url, traffic):
-    file = {"file": ("flows.csv", next((traffic / "raw").iterdir()).read_bytes())}
+    file = {"file": ("flows.csv", traffic.read_bytes())}
     origins = {"http://elsewhere.example": 403, "null": 403, "http://127.0.0.1:1": 403, url.rstrip("/"): 200}
     assert {
         o: requests.post(f"{url}score", files=file, headers={"Origin": o}).status_code for o in origins
