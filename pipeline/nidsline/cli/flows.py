@@ -14,7 +14,6 @@ from nidsline.cli.history import AsJson
 from nidsline.cli.papers import paper
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
-from nidsline.orchestration import flows, server
 from nidsline.project.folder import Project
 from nidsline.project.git import keep_out_of_git
 from nidsline.retraining.inbox import check
@@ -168,6 +167,7 @@ def schedule(
     label_table: LabelTable = None,
 ) -> None:
     """Retrain, or run a paper, on a schedule until stopped. With no arguments, serve flows/deployments.py."""
+    from nidsline.orchestration import flows, server
 
     project = Project.find()
     parameters: dict[str, Any] = {}
@@ -213,6 +213,7 @@ def _registry(experiment: str) -> "Registry":
 
 
 def _flow(project: Project, name: str, *arguments: Any) -> Any:
+    from nidsline.orchestration import flows, server
 
     server.configure(project)
     with chdir(project.root), server.connected(project):
