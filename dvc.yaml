@@ -40,6 +40,7 @@ stages:
       cmd: ${run} validate ${key}
       deps:
         - data/clean/${key}
+        - expectations
         - pipeline/fingerprints/validate
       outs: ["data/validated/${key}"]
 

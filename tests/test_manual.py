@@ -40,12 +40,15 @@ def write_zeek(path, attacked=0):
     with path.open("w") as file:
         for at in range(600):
             size = draw.randrange(60, 2000) * (50 if at < attacked else 1)
-            ends = {"id.orig_h": "10.0.3.17" if at < attacked else "10.0.0.2", "id.resp_h": "10.0.0.1"}
+            ends = {
+                "id.orig_h": ("10.0.3.17", "10.0.8.1")[at % 2] if at < attacked else "10.0.0.2",
+                "id.resp_h": "10.0.0.1",
+            }
             counts = dict.fromkeys(
                 ("orig_pkts", "resp_pkts", "orig_bytes", "orig_ip_bytes", "resp_ip_bytes"), size
             )
             state = {"proto": "tcp", "conn_state": "SF", "missed_bytes": 0, "duration": draw.random()}
-            print(json.dumps({"ts": 1_709_290_000 + at, **ends, **counts, **state}), file=file)
+            print(json.dumps({"ts": 1_709_298_000 + at, **ends, **counts, **state}), file=file)
 
 
 def write_files(root):

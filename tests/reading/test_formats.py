@@ -9,8 +9,11 @@ from nidsline.data.catalog import CATALOG
 from nidsline.errors import UserError
 from nidsline.features.selection import FeatureExtractor, FeatureSet
 from nidsline.formats import cic, cic_python, named
+from nidsline.formats.base import TIME
 from nidsline.formats.common import COMMON
+from nidsline.reading.hints import Hints
 from nidsline.reading.labels import Labeller
+from nidsline.reading.times import TimeParser
 from support import cleaned, read, simulated
 
 ZEEK_FIELDS = """ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto service duration orig_bytes resp_bytes
@@ -80,8 +83,8 @@ def test_label_spellings(format, label, expected):
         ("30:30.6", None),
     ],
 )
-def test_cic_clocks(text, expected):
-    assert pl.DataFrame({"timestamp": [text]}).select(cic.CICFLOWMETER.clock).item() == expected
+def test_cic_times(text, expected):
+    assert TimeParser(cic.CICFLOWMETER, Hints())(pl.Series([text])).item() == expected
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -196,9 +199,9 @@ def test_a_rule_replaces_a_records_detailed_label_too(tmp_path):
 @pytest.mark.parametrize(
     ("rules", "cause"),
     [
-        ("label,ip\nA,1", "has the columns"),
+        ("label,ip\nA,1", "not an address"),
         ("label,source\nA,10.0.0", "line 2"),
-        ("label,end\nA,01/02/2024", "not a time"),
+        ("label,end\nA,01/02/2024", "day first or month first"),
     ],
 )
 def test_a_bad_rule_is_named(tmp_path, rules, cause):
@@ -208,7 +211,7 @@ def test_a_bad_rule_is_named(tmp_path, rules, cause):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_a_table_of_ones_own_keeps_addresses_ids_and_clocks_out(tmp_path, suffix):
+def test_a_table_of_ones_own_keeps_addresses_ids_and_times_out(tmp_path, suffix):
     rows = range(80)
     table = pl.DataFrame(
         {
@@ -231,7 +234,7 @@ def test_a_table_of_ones_own_keeps_addresses_ids_and_clocks_out(tmp_path, suffix
     assert frame["attack"][:2].to_list() == ["Benign", "worm"]
     restored = formats.restore(json.loads(json.dumps(found.format.record())))
     assert restored.columns == found.format.columns
-    assert frame.select(restored.clock)[1].item() == datetime(2024, 1, 2, 10)
+    assert frame[TIME][1] == datetime(2024, 1, 2, 10)
     assert "dst_port" in read(path, label="verdict", keep=["dstport"])[1].format.names("feature")
 
 

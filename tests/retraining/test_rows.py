@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from nidsline.features.selection import TIME, FeatureSet
+from nidsline.features.selection import FeatureSet
 from nidsline.formats import FORMATS
+from nidsline.formats.base import TIME
 from nidsline.retraining.rows import RowPreparation, assign_parts, extended
 from nidsline.splitting.settings import Splitting
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -24,6 +24,12 @@ FormatOption = Annotated[str | None, typer.Option("--format", help="The format, 
 LabelOption = Annotated[str | None, typer.Option("--label", metavar="COLUMN", help="The label column.")]
 BenignOption = Annotated[
     list[str] | None, typer.Option("--benign", metavar="VALUE", help="A harmless label.")
+]
+TimezoneOption = Annotated[
+    str | None, typer.Option(metavar="ZONE", help="Of times that have none, such as Europe/Lisbon or +01:00.")
+]
+DateOrderOption = Annotated[
+    Literal["day-first", "month-first"] | None, typer.Option(help="Of dates such as 03/04/2024.")
 ]
 
 
@@ -52,6 +58,7 @@ def inspect(
         **{key: getattr(found, key) for key in ("labels", "families", "unknown_labels", "passed_over")},
         "rejected_by_reason": +rows.rejected,
         "set_aside": {reason: count for reason, count in (+rows.excluded).items() if reason != "unlabelled"},
+        "unreadable_times": sum(file.unreadable_times for file in found.files.values()),
         "missing_features": sorted({name for file in found.files.values() for name in file.missing}),
     }
     if as_json:
@@ -87,7 +94,7 @@ def list_datasets() -> None:
 @data.command()
 def add(
     name: str,
-    paths: list[Path],
+    paths: Annotated[list[Path] | None, typer.Argument(help="[default: the files that it has]")] = None,
     test: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="Test files, for `official`.")
     ] = None,
@@ -106,8 +113,10 @@ def add(
         str | None, typer.Option(metavar="LABEL", help="For these files' unlabelled rows.")
     ] = None,
     label_table: Annotated[
-        Path | None, typer.Option(help="A CSV file of labels by address and time, for these files.")
+        Path | None, typer.Option(help="Rules that label these files, by address, port and time.")
     ] = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Discard the dataset's files of these names, and their labels.")
     ] = False,
@@ -117,9 +126,11 @@ def add(
     from nidsline.reading.hints import Hints
 
     tables = [label_table] if label_table else []
-    hints = Hints(format, label, benign or (), _each(ignore), _each(keep), time, label_all, tables)
+    hints = Hints(
+        format, label, benign or (), _each(ignore), _each(keep), time, label_all, tables, timezone, date_order
+    )
     with transaction(Project.find()) as change:
-        added = additions.add(change, name, paths, hints, test or (), origin, replace)
+        added = additions.add(change, name, paths or (), hints, test or (), origin, replace)
     _report(name, added)
 
 
@@ -177,6 +188,10 @@ def _report(name: str, added: "Added") -> None:
     if added.format.name == "table":
         for role in ("feature", "identifier"):
             print(printable(f"{role.title()}s: {', '.join(added.format.names(role)) or 'none'}"))
+    for line in (*added.matches, f"Labels: {counted(added.summary.labels) or 'none'}. {added.summary.rows}."):
+        print(printable(line))
+    for warning in added.summary.time_warnings():
+        say(warning)
     print(f"Added {len(added.files) - len(added.known)} file(s) of {added.format.title} to data/raw/{name}.")
     print(f"Next: nids train EXPERIMENT --dataset {name}")
 

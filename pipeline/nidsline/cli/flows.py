@@ -200,8 +200,9 @@ def _table(path: Path | None) -> str | None:
     if path is None:
         return None
     from nidsline.reading import rules
+    from nidsline.reading.hints import Hints
 
-    rules.read(path)
+    rules.read(path, Hints())
     return str(path.absolute())
 
 

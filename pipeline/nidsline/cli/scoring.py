@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from nidsline.cli.data import DateOrderOption, TimezoneOption
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.terminal import say
@@ -32,6 +33,8 @@ def score(
     ] = None,
     alerts_only: Annotated[bool, typer.Option("--alerts-only", help="Leave out the other records.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Name the features behind each alert.")] = False,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
     trust_code: TrustCode = False,
 ) -> None:
     """Score traffic: one row for each record, in order."""
@@ -39,6 +42,7 @@ def score(
     from nidsline.model import outputs
     from nidsline.model.scoring import Scorer
     from nidsline.project.git import keep_out_of_git
+    from nidsline.reading.hints import Hints
     from nidsline.reading.sources import find
     from nidsline.registry.names import follow
 
@@ -51,8 +55,8 @@ def score(
             f"{output} is not a file of scores, so it is not overwritten. Give --output a new name."
         )
     deployed = follow(model, trust_code)
-    scorer = Scorer(deployed(), sources, explain, deployed)
-    frames = (frame.filter("alert") for frame in scorer) if alerts_only else scorer
+    scorer = Scorer(deployed(), sources, explain, deployed, Hints(timezone=timezone, date_order=date_order))
+    frames = outputs.alerts(scorer, any(source.is_pipe for source in sources)) if alerts_only else scorer
     kind = to or outputs.SUFFIXES.get(output.suffix.lower() if output else "", "csv")
     if output is None or str(output) == "-":
         outputs.write(frames, sys.stdout.buffer, kind)

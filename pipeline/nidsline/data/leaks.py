@@ -20,7 +20,9 @@ def sample(frames: Iterable[pl.DataFrame], features: Sequence[str]) -> pl.DataFr
     random, kept = np.random.default_rng(0), pl.DataFrame()
     for frame in frames:
         rows = frame.select(
-            *(n for n in features if n in frame), (pl.col("attack") != BENIGN).alias("is attack")
+            *(n for n in features if n in frame),
+            (pl.col("attack") != BENIGN).alias("is attack"),
+            pl.col("attack").alias("its attack"),
         )
         rows = rows.with_columns(pl.Series("sort key", random.random(len(rows)))).drop_nulls("is attack")
         lowest = pl.col("sort key").rank("ordinal").over("is attack") <= ROWS_A_SIDE
@@ -76,14 +78,26 @@ def refuse_label_leakage(frames: Iterable[pl.DataFrame], format: Format, keep: C
     """Stop at label leakage: text, or a code with one value for benign rows."""
     features = [name for name in format.names("feature") if name not in map(format.match, keep)]
     rows = sample(frames, features)
-    for name, score in separations(rows, features).items():
-        benign = rows.filter(~pl.col("is attack"))[name]
-        if score >= CERTAIN and (
+    scores = separations(rows, features)
+    for name in sorted(filter(rows.__contains__, features), key=lambda name: -scores.get(name, 0)):
+        benign, cause = rows.filter(~pl.col("is attack"))[name], None
+        if scores.get(name, 0) >= CERTAIN and (
             not format[name].numeric or benign.unique_counts().to_numpy().max() >= CERTAIN * len(benign)
         ):
+            cause = f"alone, it tells attack from benign in {scores[name]:.1%} of rows"
+        elif _follows_from_label(rows, name):
+            cause = "each label has one value of it"
+        if cause:
             column = format[name].aliases[0]
             raise UserError(
-                f"The column '{column}' gives the label away: alone, it tells attack from benign in "
-                f"{score:.1%} of rows. Add the data with --ignore '{column}' or, if it is a real "
-                f"measurement, --keep '{column}'."
+                f"The column '{column}' gives the label away: {cause}. Add the data with --ignore '{column}' "
+                f"or, if it is a real measurement, --keep '{column}'."
             )
+
+
+def _follows_from_label(rows: pl.DataFrame, name: str) -> bool:
+    """As a coarser label does, such as a family or 0 and 1, though it may not set the benign rows apart."""
+    counts = rows.group_by("its attack", name).len()
+    usual = counts.sort("len").group_by("its attack").last()
+    common = usual.group_by(name).agg(pl.col("len").sum()).filter(pl.col("len") >= FEWEST_A_SIDE)
+    return len(common) > 1 and usual["len"].sum() == len(rows)

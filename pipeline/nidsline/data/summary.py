@@ -1,6 +1,7 @@
 """What cleaning and splitting find. These become part of lineage, so they are light to import."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
@@ -29,16 +30,28 @@ class FileSummary(BaseModel, defer_build=True):
     rows: RowCounts = RowCounts()
     missing: list[str] = []  # features
     identifiers: list[str] = []
+    unreadable_times: int = 0
+    date_order_unknown: bool = False  # its dates were read day first, and may be month first
     test: bool = False  # under the official protocol
+
+    def time_warnings(self, name: str) -> Iterator[str]:
+        if self.unreadable_times:
+            yield f"{name}: {self.unreadable_times:,} times cannot be read, and are left empty."
+        if self.date_order_unknown:
+            yield f"{name}: its dates are read day first. If that is wrong, give --date-order month-first."
 
 
 class DataSummary(Summary):
     labels: Counter[str] = Counter()
     families: Counter[str] = Counter()
     labels_by_parent: dict[str, Counter[str]] = {}  # of a merge
+    lost_classes: dict[str, int] = {}  # with their rows, every one of which was rejected
     unknown_labels: list[str] = []
     files: dict[str, FileSummary] = {}
     passed_over: list[str] = []
+
+    def time_warnings(self) -> list[str]:
+        return [warning for name, file in self.files.items() for warning in file.time_warnings(name)][:5]
 
 
 class SplitSummary(Summary):

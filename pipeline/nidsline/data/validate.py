@@ -4,6 +4,7 @@ Great Expectations has no Polars engine, and is hundreds of times slower on the 
 """
 
 import os
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,8 +15,10 @@ import polars as pl
 
 from nidsline.accounting import RowCounts
 from nidsline.data.profile import COUNTS, profile
+from nidsline.data.suites import run_expectations, run_suite
 from nidsline.data.summary import DataSummary
 from nidsline.formats import Format
+from nidsline.terminal import counted
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ CHECKS = (
         0.5,
         "At most half of a file's records are damaged",
         "{value:.0%} of the records are damaged{reason}. Mend or remove the file",
+    ),
+    Check(
+        "lost",
+        0,
+        "No class has lost all its rows",
+        "every row of {lost_classes} was rejected{reason}. Mend those rows, or --ignore the column",
     ),
     Check(
         "unaccounted",
@@ -86,8 +95,8 @@ CHECKS = (
 )
 
 
-def validate(folder: Path, summary: DataSummary) -> dict[str, Any]:
-    """Check the cleaned rows in `folder`. `failures` in the result is empty if they pass."""
+def validate(folder: Path, summary: DataSummary, suites: Iterable[Path] = ()) -> dict[str, Any]:
+    """Check the cleaned rows in `folder`, also by the user's `suites`. `failures` is empty if they pass."""
     format = summary.row_format()
     with ThreadPoolExecutor(1) as pool:
         counting = pool.submit(profile, folder / "rows", format)
@@ -102,6 +111,10 @@ def validate(folder: Path, summary: DataSummary) -> dict[str, Any]:
         failures += [
             f"{fact['file']}: {check.failure.format(value=fact[check.measure], **fact)}." for fact in broken
         ]
+    for suite in () if failures else suites:
+        for expects, share, failure in run_suite(suite, folder / "rows"):
+            checks.append({"expects": expects, "limit": None, "worst": share, "passed": not failure})
+            failures += [failure] if failure else []
     oddities = counts.group_by("column", maintain_order=True).agg(pl.col(COUNTS).sum())
     return {
         "suite": format.name,
@@ -124,6 +137,8 @@ def _dataset_facts(summary: DataSummary) -> list[dict[str, Any]]:
         {
             "file": ", ".join(list(summary.files)[:3]),
             "empty": float(kept == 0),
+            "lost": len(summary.lost_classes) if kept else 0,
+            "lost_classes": counted(summary.lost_classes),
             "coded": coded / max(kept, 1),
             "reason": _main_reason(summary.rows),
         }
@@ -163,21 +178,16 @@ def _run_checks(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[s
     """For each check, the facts that break it."""
     import great_expectations as gx
     import pandas as pd
-    from great_expectations.data_context.types.base import ProgressBarsConfig
 
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
     expectations = [
         gx.expectations.ExpectColumnValuesToBeBetween(column=r.measure, max_value=r.limit) for r in CHECKS
     ]
     table = pd.DataFrame(facts, columns=[check.measure for check in CHECKS], dtype=float)
-    asset = context.data_sources.add_pandas("profile").add_dataframe_asset("profile")
-    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
-    outcome = batch.validate(gx.ExpectationSuite(format.name, expectations), result_format="COMPLETE")
+    results = run_expectations(gx.ExpectationSuite(format.name, expectations), table, "COMPLETE")
     # A check that crashed has no list of unexpected rows, and so cannot pass for a clean one.
     broken = {
         each.expectation_config.kwargs["column"]: each.result["unexpected_index_list"]
-        for each in outcome.results
+        for each in results
         if each.expectation_config
     }
     return [[facts[at] for at in broken[check.measure]] for check in CHECKS]

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from nidsline.data import catalog, leaks, profile
-from nidsline.data.clean import same_format, without_copies
+from nidsline.data.clean import same_format, survey, without_copies
+from nidsline.data.summary import DataSummary
+from nidsline.datasets.matches import count_matches
 from nidsline.datasets.sources import RECORDS, is_simulated, sources_of
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
@@ -20,7 +22,7 @@ from nidsline.formats.table import NAME as OWN_TABLE
 from nidsline.lineage.steps import FILE
 from nidsline.project.dvc import check_out, repository, track
 from nidsline.project.git import keep_out_of_git
-from nidsline.project.settings import LABEL_TABLE, Addition, Dataset, check_name
+from nidsline.project.settings import LABEL_TABLE, Addition, Dataset, check_name, lookup
 from nidsline.project.transactions import Transaction
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source, find
@@ -35,6 +37,8 @@ class Added:
     passed_over: list[str]
     official: dict[str, str] = field(default_factory=dict)  # what each recognised file is
     known: list[str] = field(default_factory=list)  # the files that the dataset had already
+    matches: list[str] = field(default_factory=list)  # what each rule of its label table did, in words
+    summary: DataSummary = field(default_factory=DataSummary)
     unlabelled: list[str] = field(default_factory=list)  # those with no labels of their own or of the user's
 
 
@@ -49,7 +53,7 @@ def add(
 ) -> Added:
     """Copy files to `data/raw/NAME`, version them, and record the addition in params.yaml."""
     project, folder = change.project, change.project.raw(check_name(name))
-    sources = _named([*paths, *test], folder)
+    sources = _named([*paths, *test], folder) if paths or test else _present(change, name)
     dataset = _with_columns(_open(change, name, sources, replacing), given)
     hints = _inherited(given, dataset, project.root)
     added, sources = _recognise(sources, sources_of(project, dataset), dataset.hints(project.root), hints)
@@ -58,8 +62,13 @@ def add(
         dataset = _without(dataset, list(added.files))
         added.known = []
     dataset = _record(change, dataset, added, given, hints)
+    stored, read_as = sources_of(project, dataset), dataset.hints(project.root)
+    if given.label_tables:
+        added.matches = count_matches(given.label_tables[0], stored, read_as)
     if added.format.name == OWN_TABLE:
-        _check_own_table(sources_of(project, dataset), dataset.hints(project.root), added.format)
+        read_as = replace(read_as, expected=_check_own_table(stored, read_as))
+    added.summary = survey([source for source in stored if source.file in added.files], read_as)
+    added.format = added.summary.row_format()
 
     found, official_test = _fallback_origin(name, added.format), []
     for source in sources:
@@ -94,6 +103,13 @@ def add_downloads(change: Transaction, name: str, files: dict[str, Path]) -> Add
     for partial in folder.glob(".*.part"):
         partial.unlink()
     return add(change, name, [folder / file for file in files])
+
+
+def _present(change: Transaction, name: str) -> list[Source]:
+    """With no files, the options are for those that the dataset has."""
+    lookup(change.project.params().datasets, name, "dataset", "Give the files to add. ")
+    dataset = _open(change, name, [], replacing=False)
+    return [replace(source, found=True) for source in sources_of(change.project, dataset)]
 
 
 def _is_in(path: Path, folder: Path) -> bool:
@@ -173,6 +189,8 @@ def _inherited(given: Hints, dataset: Dataset, root: Path) -> Hints:
         format=given.format or last.format,
         label=given.label or last.label,
         benign=given.benign or (last.benign if given.label in (None, last.label) else ()),
+        timezone=given.timezone or last.timezone,
+        date_order=given.date_order or last.date_order,
         label_all=given.label_all,
         label_tables=given.label_tables,
     )
@@ -187,9 +205,11 @@ def _recognise(
     new, unlabelled = without_copies(new, passed_over), []
     for table in tables(new, replace(hints, expected=format), passed_over):
         format = same_format(format or table.format, table)
-        if hints.label_tables:
-            next(iter(table), None)  # the table's rules must apply to it
-        elif not (hints.label_all or table.layout.positions.keys() & table.format.names("label")):
+        if not (
+            hints.label_all
+            or hints.label_tables
+            or table.layout.positions.keys() & table.format.names("label")
+        ):
             unlabelled.append(table.source.file)
     new = [source for source in new if source.name not in passed_over]
     if not new or format is None:
@@ -260,7 +280,9 @@ def _record(change: Transaction, dataset: Dataset, added: Added, given: Hints, h
     table = _store_table(given.label_tables[0], folder) if given.label_tables else None
 
     def addition(files: list[str], options: Hints) -> Addition:
-        chosen = {key: getattr(options, key) for key in ("format", "label", "label_all")}
+        chosen = {
+            key: getattr(options, key) for key in ("format", "label", "label_all", "timezone", "date_order")
+        }
         return Addition(files=files, benign=list(options.benign), label_table=table, **chosen)
 
     amended = []
@@ -288,10 +310,13 @@ def _store_table(table: Path, folder: Path) -> str:
     return target.name
 
 
-def _check_own_table(sources: list[Source], hints: Hints, format: Format) -> None:
-    rows = (frame.drop_nulls("attack") for table in tables(sources, hints, []) for frame in table)
+def _check_own_table(sources: list[Source], hints: Hints) -> Format:
+    format = next(tables(sources, hints, [])).format
+    found = tables(sources, replace(hints, expected=format), [])
+    rows = (frame.drop_nulls("attack") for table in found for frame in table)
     frames = profile.within_limit(rows, format, profile.categories(format, hints.keep))
     leaks.refuse_label_leakage(frames, format, hints.keep)
+    return format
 
 
 def _official(source: Source) -> tuple[catalog.Publication, catalog.File] | None:

@@ -8,14 +8,14 @@ import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.formats import Format
-from nidsline.formats.common import COMMON
+from nidsline.formats.base import TIME
+from nidsline.formats.common import COMMON, port
 from nidsline.terminal import listed
 
 # Each row carries these beside its features, which may have the same names. A record that lacks one has null.
 FLOW: dict[str, Any] = {"timestamp": pl.Datetime("us"), "src_ip": pl.String, "dst_ip": pl.String}
 FLOW |= {"src_port": pl.Int32, "dst_port": pl.Int32}
 FLOW_COLUMNS = {f"flow {name}": name for name in FLOW}
-TIME = "flow timestamp"
 
 
 @dataclass(frozen=True)
@@ -82,13 +82,12 @@ class FeatureExtractor:
     def _plan(self, source: Format, have: Collection[str]) -> list[pl.Expr]:
         recipes, wanted, plan = self.features.recipes(source), self.features.format, []
         for column, name in FLOW_COLUMNS.items():
-            value = pl.col(column) if column in have else source.clock if column == TIME else pl.col(name)
-            known = value is not None and all(root in have for root in value.meta.root_names())
-            plan.append(
-                (value if value is not None and known else pl.lit(None))
-                .cast(FLOW[name], strict=False)
-                .alias(column)
-            )
+            value = pl.lit(None, FLOW[name])
+            if column in have:
+                value = pl.col(column)
+            elif name in have and column != TIME:
+                value = port(pl.col(name)) if name.endswith("port") else pl.col(name).cast(pl.String)
+            plan.append(value.alias(column))
         for name in self.features.names:  # identifiers are stored as text, even those that are numbers
             plan.append(
                 recipes[name]

@@ -62,4 +62,5 @@ AWID3 = Format(
     ),
     layouts={"abridged": (*(column.name for column in FEATURES + IDENTIFIERS), "Label")},
     order="capture",
+    time="frame.time_epoch",
 )

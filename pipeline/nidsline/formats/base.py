@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple, Self
 
@@ -11,6 +12,7 @@ import polars as pl
 from nidsline.errors import UserError
 
 BENIGN = "Benign"
+TIME = "flow timestamp"  # the parsed time, in every frame. No column of a file has a space in its name
 MISSING = ("", "?", "-", "na", "n/a", "#n/a", "null", "none")  # in a column of numbers
 
 
@@ -95,8 +97,10 @@ class Format:
     # The format whose features it measures in the same way, so that the two can score each other.
     like: str | None = None
     # How rows are put in time order. Under "capture", by position within each folder.
-    order: Literal["clock", "position", "capture"] | None = None
-    clock: pl.Expr | None = None
+    order: Literal["time", "position", "capture"] | None = None
+    time: str | None = "timestamp"  # the column that says when a record began
+    # The days of a publisher's captures, whose files have a 12-hour time with no AM or PM.
+    office_days: tuple[tuple[date, date], ...] = ()
     ascending: tuple[tuple[str, str], ...] = ()  # pairs of features, the first never above the second
     claims: Callable[[Sample], bool] = lambda sample: True
     is_test: Callable[[str, int], bool] = lambda file, rows: False
@@ -109,6 +113,7 @@ class Format:
     event: tuple[str, str] | None = (
         None  # in a JSON log of many kinds of event, the key and value of a record
     )
+    pads_short_rows: bool = False
     ignored: tuple[str, ...] = ()  # features that the user turned into identifiers
 
     def __getitem__(self, name: str) -> Column:

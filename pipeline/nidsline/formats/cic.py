@@ -1,12 +1,12 @@
 """The Java CICFlowMeter: CIC-IDS2017, CSE-CIC-IDS2018, CIC-DDoS2019 and the meter's own output."""
 
 import re
+from datetime import date
 
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Column, Format, classes, identifiers, labels
 from nidsline.formats.common import common, transport
-from nidsline.formats.timestamps import parse_time
 
 # In the meter's order: the 2017 name, then the 2018 name if it differs, then later spellings.
 SPELLINGS = [
@@ -111,15 +111,6 @@ def _with_repeat(name: str) -> list[str]:
     return [*NAMES_2017[:at], name, *NAMES_2017[at:]]
 
 
-def _clock() -> pl.Expr:
-    text = pl.col("timestamp").str.strip_chars()
-    marked = parse_time(text, "%d/%m/%Y %I:%M:%S %p")
-    bare = parse_time(text, "%d/%m/%Y %H:%M:%S", "%d/%m/%Y %H:%M")
-    # The 2017 and 2018 files have a 12-hour clock without AM or PM, and were captured in office hours.
-    afternoon = bare.dt.year().is_in([2017, 2018]) & bare.dt.hour().is_between(1, 7)
-    return pl.coalesce(marked, pl.when(afternoon).then(bare + pl.duration(hours=12)).otherwise(bare))
-
-
 def common_features(per_second: float, extra: pl.Expr | int) -> dict[str, pl.Expr]:
     packets = ("total_fwd_packets", "total_backward_packets")
     octets = ("total_length_of_fwd_packets", "total_length_of_bwd_packets")
@@ -171,8 +162,8 @@ CICFLOWMETER = Format(
         ),
         "meter": _layout("Flow ID,Src IP,Src Port,Dst IP,Dst Port,Protocol,Timestamp", NAMES_2018),
     },
-    order="clock",
-    clock=_clock(),
+    order="time",
+    office_days=((date(2017, 7, 3), date(2017, 7, 7)), (date(2018, 2, 14), date(2018, 3, 2))),
     ascending=(
         ("min_packet_length", "max_packet_length"),
         *(

@@ -25,6 +25,15 @@ def transport(protocol: pl.Expr) -> pl.Expr:
     return pl.when(name.is_in(["tcp", "udp", "icmp"])).then(name).otherwise(pl.lit("other"))
 
 
+def port(cell: pl.Expr) -> pl.Expr:
+    """As a number, which Argus may write in hexadecimal and a spreadsheet with a decimal point."""
+    text = cell.cast(pl.String)
+    hexadecimal = (
+        pl.when(text.str.starts_with("0x")).then(text.str.slice(2)).str.to_integer(base=16, strict=False)
+    )
+    return pl.coalesce(text.cast(pl.Float64, strict=False), hexadecimal).cast(pl.Int32, strict=False)
+
+
 def common(
     seconds: pl.Expr,
     protocol: str,

@@ -2,18 +2,17 @@
 
 import re
 
-import polars as pl
-
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
-from nidsline.formats.timestamps import parse_time
 
 HEADER = "StartTime Dur Proto SrcAddr Sport Dir DstAddr Dport State sTos dTos TotPkts TotBytes SrcBytes Label"
 
 
 def _label_word(label: str) -> str:
-    """Background traffic was never examined: it is unlabelled, not benign."""
-    word = re.search("botnet|normal|background", label.lower())
-    return label if word is None else word[0].replace("background", "")
+    """Background traffic was never examined, and anybody may send to a bot: both are unlabelled."""
+    if re.match(r"(?i)(flow=)?((from-|to-)?background|to-botnet)\b", label.strip()):
+        return ""
+    word = re.match(r"(?i)(flow=)?(from-|to-)?(botnet|normal)(-V\d+\b|$)", label.strip())
+    return word[3] if word else label
 
 
 CTU_13 = Format(
@@ -31,8 +30,7 @@ CTU_13 = Format(
     ),
     classes=classes({BENIGN: "Benign|Normal", "Botnet": "Botnet"}),
     layouts={"binetflow": tuple(HEADER.split())},
-    order="clock",
-    clock=parse_time(pl.col("timestamp")),
+    order="time",
     ascending=(("src_bytes", "tot_bytes"),),
     label_word=_label_word,
 )

@@ -4,7 +4,6 @@ import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, classes, identifiers, labels, numbers
 from nidsline.formats.common import common
-from nidsline.formats.timestamps import any_time
 
 ATTACKS = (
     "Backdoor DDoS DoS Exploits Fuzzers Generic Injection MITM Password Ransomware Reconnaissance Theft XSS"
@@ -34,8 +33,7 @@ NETFLOW = Format(
         *labels("attack_name|attack label"),
     ),
     classes=classes({BENIGN: "Benign|0", "Attack": "Attack|1"} | {name: name for name in ATTACKS.split()}),
-    order="clock",
-    clock=any_time(pl.col("timestamp")),
+    order="time",
     ascending=(("shortest_flow_pkt", "longest_flow_pkt"),),
     common=common(_unwrapped / 1000, "protocol", ("in_pkts", "out_pkts"), ("in_bytes", "out_bytes")),
 )

@@ -25,8 +25,8 @@ SURICATA = Format(
         *labels("label"),
     ),
     classes=classes({BENIGN: "Benign|Normal", "Malicious": "Malicious"}),
-    order="clock",
-    clock=START,
+    order="time",
+    time="flow.start",
     event=("event_type", "flow"),
     common=common((END - START).dt.total_microseconds() / 1e6, "proto", PACKETS, BYTES, -ETHERNET_HEADER),
 )

@@ -4,7 +4,6 @@ import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
 from nidsline.formats.common import common
-from nidsline.formats.timestamps import any_time
 
 FEATURES = (
     *numbers("dur", low=0),
@@ -72,8 +71,7 @@ UNSW_NB15 = Format(
         "partition": ("id", *(column.name for column in FEATURES), "attack_cat", "label"),
         "full": tuple(FULL.split()),
     },
-    order="clock",
-    clock=any_time(pl.col("timestamp")),
+    order="time",
     common=common(pl.col("dur"), "proto", ("spkts", "dpkts"), ("sbytes", "dbytes")),
     is_test=_is_test,
     derived={

@@ -4,7 +4,6 @@ import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
 from nidsline.formats.common import common
-from nidsline.formats.timestamps import any_time
 
 ZEEK = Format(
     name="zeek",
@@ -22,8 +21,7 @@ ZEEK = Format(
         *numbers("detailed_label", role="detail", numeric=False),
     ),
     classes=classes({BENIGN: "Benign|Normal", "Malicious": "Malicious"}),
-    order="clock",
-    clock=any_time(pl.col("timestamp")),
+    order="time",
     unset=("-", "(empty)"),
     common=common(
         pl.col("duration").fill_null(0),

@@ -10,8 +10,18 @@ import polars as pl
 
 from nidsline.model.scoring import FRONT
 from nidsline.spreadsheets import escape_formulas
+from nidsline.terminal import listed, say
 
 SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
+
+
+def alerts(frames: Iterable[pl.DataFrame], live: bool) -> Iterator[pl.DataFrame]:
+    """A pipe may never reach its summary, so its unreadable records are reported as they come."""
+    for frame in frames:
+        if live and len(damaged := frame.drop_nulls("error")):
+            lines = (f"line {line} ({error})" for line, error in damaged["line", "error"].rows())
+            say(f"Unreadable: {listed(lines, 5)}")
+        yield frame.filter("alert")
 
 
 def write(frames: Iterable[pl.DataFrame], file: BinaryIO, kind: str) -> None:

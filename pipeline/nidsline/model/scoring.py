@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nidsline.data.clean import time_facts
+from nidsline.data.summary import FileSummary
 from nidsline.detectors.base import Predictor
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import SAMPLED_ROWS
 from nidsline.features.selection import FeatureExtractor
 from nidsline.formats import BENIGN
+from nidsline.formats.base import TIME
+from nidsline.formats.common import port
 from nidsline.model.evidence import evidence
 from nidsline.model.trained import Model
 from nidsline.reading.hints import Hints
@@ -23,6 +28,7 @@ from nidsline.reading.table import Table, tables
 from nidsline.terminal import counted, marked, say
 
 ROWS_AT_ONCE = 100_000
+PORTS = ("src_port", "dst_port")
 FRONT = {
     "file": pl.String,
     "line": pl.Int64,
@@ -60,7 +66,9 @@ class Scorer:
         sources: Sequence[Source],
         explain: bool = False,
         deployed: Callable[[], Model] | None = None,
+        hints: Hints = Hints(),  # noqa: B008 (it is frozen)
     ) -> None:
+        self.hints, self._time_warnings = hints, list[str]()
         self.deployed = deployed
         self.sources = sources
         self.explain = explain
@@ -79,7 +87,7 @@ class Scorer:
         self._sample = np.empty((SAMPLED_ROWS, len(model.features.encoder.outputs)), np.float32)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        hints = Hints(expected=self.model.features.format)
+        hints = replace(self.hints, expected=self.model.features.format)
         files = [source for source in self.sources if not source.is_pipe and len(self.sources) > 1]
         identifiers = [name for table in tables(files, hints, []) for name in self._check(table)]
         schema, capture = None, None
@@ -100,17 +108,19 @@ class Scorer:
                     yield self._score(rows, table, stream).match_to_schema(
                         schema, missing_columns="insert", extra_columns="ignore"
                     )
+            self._time_warnings += FileSummary(**time_facts(table)).time_warnings(table.name)
         if schema is None:
             raise UserError("No traffic files were found. Check the path.")
 
     def _schema(self, identifiers: list[str]) -> dict[str, Any]:
         columns = ["model", *identifiers, *(["evidence"] if self.explain else [])]
-        return FRONT | dict.fromkeys(columns, pl.String) | self.model.more_columns() | {"error": pl.String}
+        types = {name: pl.Int32 if name in PORTS else pl.String for name in columns}
+        return FRONT | types | self.model.more_columns() | {"error": pl.String}
 
     def _check(self, table: Table) -> list[str]:
         """Refuse a file that lacks the model's features. Returns its identifiers."""
         self.model.features.check(table.name, table.columns, table.format)
-        return table.layout.identifiers
+        return [*(["timestamp"] if table.is_timed else []), *table.layout.identifiers]
 
     def _score(self, frame: pl.DataFrame, table: Table, stream: Predictor) -> pl.DataFrame:
         model, damaged = self.model, frame["error"].drop_nulls()
@@ -119,7 +129,11 @@ class Scorer:
         carried = frame.select(
             "file", "line", "error", *(n for n in table.format.names("identifier") if n in frame)
         )
-        carried = carried.with_columns(model=pl.lit(model.id))
+        shown = {name: port(pl.col(name)) for name in PORTS if name in carried}
+        iso = "%Y-%m-%dT%H:%M:%S%.6f" + ("" if table.times.zone_unknown else "Z")
+        carried = carried.with_columns(
+            **shown, timestamp=frame[TIME].dt.to_string(iso), model=pl.lit(model.id)
+        )
         if valid.is_empty():
             return carried
         values = self._extract(valid, table.format).select(model.features.names)
@@ -174,7 +188,7 @@ class Scorer:
             "Mostly empty, so filled with typical training values": ", ".join(empty),
             "The traffic has drifted from the training data, by an attack or otherwise. Moved most": moved,
         }
-        return [f"{remark}: {found}." for remark, found in remarks.items() if found]
+        return [f"{remark}: {found}." for remark, found in remarks.items() if found] + self._time_warnings[:5]
 
 
 def _places(valid: pl.Series) -> pl.Series:

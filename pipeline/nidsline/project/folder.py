@@ -51,10 +51,17 @@ class Project:
         if link.resolve() != PACKAGE and (link.is_symlink() or not link.exists()):
             with atomic_write(link) as partial:
                 partial.symlink_to(PACKAGE)
-        for folder in ("data/validated", "reports/details", "reports/metrics", "reports/repeats"):
+        for folder in (
+            "data/validated",
+            "reports/details",
+            "reports/metrics",
+            "reports/repeats",
+            "expectations",
+        ):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
-        if not (placeholder := self.root / "reports/repeats/.keep").exists():  # DVC warns of an empty folder
-            placeholder.touch()
+        for placeholder in (self.root / "reports/repeats/.keep", self.root / "expectations/.keep"):
+            if not placeholder.exists():  # DVC warns of an empty folder
+                placeholder.touch()
 
     def raw(self, dataset: str) -> Path:
         return self.root / "data/raw" / dataset
@@ -67,6 +74,10 @@ class Project:
 
     def validated(self, dataset: str) -> Path:
         return self.root / "data/validated" / dataset
+
+    def suites(self, *datasets: str) -> list[Path]:
+        """The user's own checks of these datasets."""
+        return [path for name in datasets if (path := self.root / "expectations" / f"{name}.json").exists()]
 
     def split(self, split: str) -> Path:
         return self.root / "data/splits" / split

@@ -38,6 +38,8 @@ class Addition(Entry):
     label: str | None = None  # the label column
     benign: list[str] = []
     label_all: str | None = None  # the label of unlabelled rows
+    timezone: str | None = None  # of times that are written without one
+    date_order: Literal["day-first", "month-first"] | None = None
     label_table: str | None = None  # a file under `source` that labels rows by address and time
 
     def over(self, hints: Hints, source: Path) -> Hints:
@@ -47,6 +49,8 @@ class Addition(Entry):
             format=self.format or hints.format,
             label=self.label or hints.label,
             benign=list(dict.fromkeys([*hints.benign, *self.benign])),
+            timezone=self.timezone or hints.timezone,
+            date_order=self.date_order or hints.date_order,
             label_all=self.label_all or hints.label_all,
             label_tables=list(dict.fromkeys([*tables, *hints.label_tables])),
         )

@@ -19,6 +19,8 @@ class Hints:
     time: str | None = None
     label_all: str | None = None  # the label of unlabelled rows
     label_tables: Sequence[Path] = ()  # they label rows by address and time, and the first that matches wins
+    timezone: str | None = None  # of times that are written without one
+    date_order: str | None = None  # day-first or month-first
     expected: "Format | None" = None  # the format of a model, or of the files before this one
     by_file: Mapping[str, "Hints"] = field(default_factory=dict)  # for files or folders with their own
 

@@ -1,5 +1,6 @@
 """One class name for every spelling of a label."""
 
+import re
 from collections.abc import Sequence
 from unicodedata import normalize
 
@@ -10,6 +11,7 @@ from nidsline.formats import table
 from nidsline.formats.base import BENIGN, Class, Format, key
 
 MAX_LABELS = 1_000
+HARMLESS = set("benign normal harmless legitimate falsepositive falsealarm".split())
 PLACEHOLDERS = {
     "needmanuallabel",
     "needlabel",
@@ -29,6 +31,7 @@ class Labeller:
     def __init__(self, format: Format, benign: Sequence[str] = ()) -> None:
         self.format = format
         self.benign = {label.strip().casefold() for label in benign}
+        self._benign_spellings = {word for word, known in format.classes.items() if known.attack == BENIGN}
         self.unknown: dict[str, str] = {}  # the first spelling seen stands for the others
 
     def classify(self, label: str) -> Class | None:
@@ -38,9 +41,10 @@ class Labeller:
         word = " ".join(self.format.label_word(normalize("NFKC", label)).split()).rstrip(".")
         if key(word) in PLACEHOLDERS or word in ("", "-", "?"):
             return None
-        if known := self.format.classes.get(
-            key(word.encode("ascii", "ignore").decode())
-        ):  # dashes get garbled
+        if not re.search(r"[^\w\s.-]|^-", word) and key(word) in HARMLESS | self._benign_spellings:
+            return Class(BENIGN, BENIGN)
+        known = self.format.classes.get(key(word.encode("ascii", "ignore").decode()))  # dashes get garbled
+        if known and known.attack != BENIGN:
             return known
         name = self.unknown.setdefault(word.casefold(), word)
         if len(self.unknown) > MAX_LABELS:

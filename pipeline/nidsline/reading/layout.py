@@ -1,5 +1,6 @@
 """Which of a file's columns stand for which of a format's."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +33,7 @@ class Unrecognised(UserError):
             return cls(f"{name} has no column '{hints.label}'. Check the spelling given to --label.")
         return cls(
             f"{name} is not in a known format: its column names are not recognised{also}. Restore the header "
-            "of a published dataset or, for a table of your own, name its label column with --label."
+            "of a published dataset or, for a table of your own, give --label COLUMN or --label-all."
         )
 
 
@@ -100,14 +101,23 @@ def by_header(header: Sequence[str], rows: SampledRows, hints: Hints) -> Layout 
     layouts = [x for x in layouts if x.coverage >= 0.5 and (hints.format or x.format.claims(x.sample(rows)))]
     known = max(layouts, key=lambda layout: layout.coverage, default=None)
     unknown = known is None or (known.missing and not hints.expected)
-    if (
-        unknown
-        and hints.format in (None, table.NAME)
-        and hints.label
-        and key(hints.label) in map(key, header)
-    ):
-        return Layout(table.infer(header, rows, hints.label, hints.time, hints.keep), header, hints.label)
+    if unknown and hints.format in (None, table.NAME):
+        if hints.label and key(hints.label) in map(key, header):
+            return Layout(table.untyped(header, hints.label), header, hints.label)
+        wanted = hints.format or hints.label_all or hints.label_tables or table.has_endpoints(header)
+        if wanted and not (known or hints.label or hints.expected) and _is_header_of(header, rows):
+            label = next((cell for cell in header if key(cell) == "label"), None)
+            return Layout(table.untyped(header, label), header, label)
     return known
+
+
+def _is_header_of(header: Sequence[str], rows: SampledRows) -> bool:
+    """With no column named by the user, it must be distinct words, above rows as wide that hold numbers."""
+    names = [cell for cell in header if cell.strip()]
+    if len(set(names)) < max(len(names), 2) or any(re.match(r"\s*[-+.\d]", name) for name in names):
+        return False
+    fitting = [row for row in rows if len(row) >= len(header) and not any(row[len(header) :])]
+    return 2 * sum(any(number(cell) is not None for cell in row) for row in fitting) > len(rows)
 
 
 def check_width(name: str, width: int) -> None:

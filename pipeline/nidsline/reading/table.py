@@ -1,19 +1,26 @@
 """Reading any source into frames with the format's own column names."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from nidsline.formats.base import BENIGN, MISSING, Column
+from nidsline.errors import UserError
+from nidsline.formats import Format
+from nidsline.formats.base import BENIGN, MISSING, TIME, Column
+from nidsline.formats.table import TOTAL, OwnTable, is_untyped
 from nidsline.parallel import prefetch
 from nidsline.reading import rules
 from nidsline.reading.hints import Hints
+from nidsline.reading.inference import infer_format, without_digit_groups
 from nidsline.reading.labels import Labeller
 from nidsline.reading.layout import Unrecognised
+from nidsline.reading.matching import NONE, fields_of, first_rules, index_of
 from nidsline.reading.reader import open_reader
 from nidsline.reading.sources import Source, damage_named
+from nidsline.reading.times import TimeParser
 
 
 class Table:
@@ -21,7 +28,7 @@ class Table:
 
     A frame has `file`, `line`, `error` (null unless the record is damaged), `attack` and `family` (null if it
     is unlabelled), and the features and identifiers that the source has. Numeric features are float32,
-    categories are in lower case, and identifiers are text.
+    categories are in lower case, and identifiers are text. `TIME` is the parsed start time, or null.
     """
 
     def __init__(self, source: Source, stream: io.BufferedReader, hints: Hints) -> None:
@@ -30,7 +37,11 @@ class Table:
         self.format = self.reader.layout.format.ignoring(hints.ignore)
         self.layout = replace(self.reader.layout, format=self.format)
         self.labeller = Labeller(self.format, hints.benign)
-        self._rules = [rule for path in hints.label_tables for rule in rules.read(path)]
+        self.times = TimeParser(
+            self.format, hints, None if source.is_pipe else lambda: self._all_times(hints)
+        )
+        self.rejected_labels: Counter[str] = Counter()
+        self._rules = index_of(*(rules.read(path, hints) for path in hints.label_tables))
         self._whole = hints.label_all
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
@@ -45,6 +56,7 @@ class Table:
 
     def _finish(self, frame: pl.DataFrame) -> pl.DataFrame:
         format, values, faults = self.format, {}, []
+        frame = self._without_totals(frame) if isinstance(format, OwnTable) else frame
         schema = frame.schema
         for name in self.layout.positions:
             column, cell, dtype = format[name], pl.col(name), schema[name]
@@ -60,7 +72,32 @@ class Table:
         if (format.derived or format.units) and not self.layout.missing:
             lacking = {name: rule for name, rule in format.derived.items() if name not in frame}
             frame = frame.with_columns(**lacking, **format.units)
-        return self._labelled(frame)
+        times = (
+            self.times(frame[str(self.format.time)].cast(pl.String))
+            if self.is_timed
+            else pl.lit(None, pl.Datetime("us"))
+        )
+        return self._labelled(frame.with_columns(times.alias(TIME)))
+
+    @property
+    def is_timed(self) -> bool:
+        return self.format.time in self.layout.positions
+
+    def _all_times(self, hints: Hints) -> Iterator[pl.Series]:
+        with self.source.open() as stream:
+            for frame in open_reader(self.source, stream, hints).frames():
+                yield frame[str(self.format.time)].cast(pl.String).str.strip_chars()
+
+    def _without_totals(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A spreadsheet's last row may add up the others. It says so in its first cell, and has no label."""
+        labels = [name for name in self.format.names("label") if name in frame]
+        first, *_ = self.layout.positions
+        total = pl.col(first).cast(pl.String).str.contains(TOTAL).fill_null(False)
+        for name in set(labels) - {first}:
+            total &= pl.col(name).cast(pl.String).str.strip_chars().fill_null("") == ""
+        kept = frame.filter(~total)
+        self.reader.excluded["total"] += len(frame) - len(kept)
+        return kept
 
     def _without_blanks(self, frame: pl.DataFrame) -> pl.DataFrame:
         """A line of empty cells is not a record. Any other record with no feature at all is damaged."""
@@ -77,16 +114,31 @@ class Table:
     def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The user's rules come first, then the record's own label, then the label of the whole file."""
         own, details = ([n for n in self.format.names(role) if n in frame] for role in ("label", "detail"))
-        ruled = [rules.apply(self._rules, frame, self.format, self.name)] if self._rules else []
+        frame, ruled = self._apply_rules(frame) if self._rules.rules else (frame, [])
         labels = frame.with_columns(label=pl.coalesce(*ruled, *own, pl.lit(None, pl.String)))["label"]
         if self.reader.ends_abruptly and not ruled and len(labels) and self.labeller.is_cut_short(labels[-1]):
             frame[-1, "error"] = "the label is cut short"
+        if (damaged := frame["error"].is_not_null()).any():
+            self.rejected_labels.update(dict(labels.filter(damaged).drop_nulls().value_counts().rows()))
         classes = self.labeller.classes(labels, self._whole, frame["error"].is_null())
         for detail in details:
             named = (pl.col("family") != BENIGN) & frame[detail].is_not_null()
             named = named & ruled[0].is_null() if ruled else named
             classes = classes.with_columns(attack=pl.when(named).then(frame[detail]).otherwise("attack"))
         return frame.drop(*own, *details).hstack(classes)
+
+    def _apply_rules(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
+        """A record that a rule might label, if only its time could be read, is not left to a later label."""
+        index = self._rules
+        if index.timed.any() and not self.is_timed:
+            raise UserError(f"{self.name} has no times, which the label table goes by. Use --label-all.")
+        first = pl.Series(first_rules(index, fields_of(frame, index, self.name), self.times, self.name))
+        first = first.set(first == NONE, None)
+        doubtful = pl.Series(index.timed).gather(first) & frame[TIME].is_null()
+        error = pl.coalesce(
+            "error", pl.when(doubtful).then(pl.lit("a label rule needs its time, which is unreadable"))
+        )
+        return frame.with_columns(error), [pl.Series([rule.label for rule in index.rules]).gather(first)]
 
 
 def _text(cell: pl.Expr, column: Column, unset: tuple[str, ...]) -> pl.Expr:
@@ -98,7 +150,7 @@ def _text(cell: pl.Expr, column: Column, unset: tuple[str, ...]) -> pl.Expr:
 
 def _number(cell: pl.Expr, column: Column, decimal_comma: bool) -> tuple[pl.Expr, pl.Expr]:
     """The number in a cell of text, and whether the cell holds something else."""
-    text = cell.str.strip_chars().str.to_lowercase()
+    text = without_digit_groups(cell.str.strip_chars().str.to_lowercase())
     if decimal_comma:
         text = text.str.replace(",", ".", literal=True)
     number = (column.parse(text) if column.parse else text).cast(pl.Float32, strict=False)
@@ -107,13 +159,29 @@ def _number(cell: pl.Expr, column: Column, decimal_comma: bool) -> tuple[pl.Expr
 
 def tables(sources: Iterable[Source], hints: Hints, passed_over: list[str]) -> Iterator[Table]:
     """Open each source in turn. Notes found beside the data are added to `passed_over`."""
-    for source in sources:
+    sources = list(sources)
+    for at, source in enumerate(sources):
         try:
             with source.open() as stream:
                 table = Table(source, stream, hints.of(source.name))
+                if is_untyped(table.format) and not (hints.expected or source.is_pipe):
+                    yield from tables(sources[at:], _typed(table.format, sources[at:], hints), passed_over)
+                    return
                 hints = replace(hints, expected=hints.expected or table.format)
                 yield table
         except Unrecognised:
             if not source.may_be_a_note:
                 raise
             passed_over.append(source.name)
+
+
+def _typed(untyped: Format, sources: Sequence[Source], hints: Hints) -> Hints:
+    """With the format of a table of the user's own, worked out from all its rows."""
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for table in tables(
+            [each for each in sources if not each.is_pipe], replace(hints, expected=untyped), []
+        ):
+            yield from (table._without_totals(frame) for frame in table.reader.frames())
+
+    return replace(hints, expected=infer_format(untyped, frames(), hints))

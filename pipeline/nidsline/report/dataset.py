@@ -33,7 +33,8 @@ def _checks(dataset: DatasetResult) -> ReportTable:
     table = ReportTable("checks", "Checks", ["Expectation", "Result", "Worst found", "Limit"], words=2)
     for check in dataset.validation["checks"]:
         result = "passed" if check["passed"] else "failed"
-        table.add(check["expects"], result, f"{check['worst']:.3g}", f"{check['limit']:g}")
+        limit = "" if check["limit"] is None else f"{check['limit']:g}"
+        table.add(check["expects"], result, f"{check['worst']:.3g}", limit)
     return table
 
 

@@ -137,6 +137,8 @@ class Batches:
             "format": before.format,
             "label": before.label,
             "benign": list(before.benign),
+            "timezone": before.timezone,
+            "date_order": before.date_order,
             "label_all": policy.label_all or before.label_all,
             "label_tables": names,
             "reviewed": policy.reviewed,
@@ -162,7 +164,8 @@ class Batches:
             if len(step.labels) > MAX_CLASSES:
                 raise UserError(f"it has {len(step.labels):,} labels. Check for shifted columns.")
             damaged = parts.scan(Path(scratch, "rejected")).select(pl.col("line").max()).collect().item()
-            if failures := validate(Path(scratch), step)["failures"]:
+            suites = self.registry.project.suites(*(data.name for data in self.steps.all(DataStep)))
+            if failures := validate(Path(scratch), step, suites)["failures"]:
                 raise UserError(failures[0])
         rows = self._read(folder, name, settings)
         step.last_line, new = (

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nidsline.features.selection import TIME, FeatureExtractor, FeatureSet, row_hashes
+from nidsline.features.selection import FeatureExtractor, FeatureSet, row_hashes
+from nidsline.formats.base import TIME
 from nidsline.reading.table import Table
 from nidsline.splitting import protocols, subsets
 from nidsline.splitting.settings import Splitting

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
-from nidsline.lineage.steps import FILE, BatchStep, CleanStep, Lineage
+from nidsline.lineage.steps import FILE, BatchStep, CleanStep, DataStep, Lineage
 from nidsline.project.git import keep_out_of_git
 from nidsline.registry.registry import HELD_ROWS, REVIEW, Decision, Registry
 from nidsline.retraining.inbox import Arrival, arrivals
@@ -103,7 +103,13 @@ class Retraining:
     def _labelling(self) -> dict[str, str | None]:
         """A skipped file is read again when this changes."""
         table = self.policy.label_table
-        return {"label_all": self.policy.label_all, "label_table": table and file_digest(Path(table))}
+        suites = self.registry.project.suites(*(data.name for data in self._steps().all(DataStep)))
+        checks = " ".join(map(file_digest, suites)) or None
+        return {
+            "label_all": self.policy.label_all,
+            "label_table": table and file_digest(Path(table)),
+            "suites": checks,
+        }
 
     def _open_batches(self) -> "Batches":
         from nidsline.retraining.batches import Batches  # slow to import, and most runs find nothing new

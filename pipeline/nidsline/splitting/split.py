@@ -13,8 +13,11 @@ from nidsline.data import parts
 from nidsline.data.merge import check_files
 from nidsline.data.summary import DataSummary, FileSummary, SplitSummary
 from nidsline.errors import UserError
-from nidsline.features.selection import FLOW, FLOW_COLUMNS, TIME, FeatureExtractor, FeatureSet, row_hashes
+from nidsline.features.selection import FLOW, FLOW_COLUMNS, FeatureExtractor, FeatureSet, row_hashes
 from nidsline.formats import BENIGN, Format
+from nidsline.formats.base import TIME
+from nidsline.formats.common import COMMON
+from nidsline.formats.timestamps import swap_day_and_month
 from nidsline.splitting import protocols, subsets
 from nidsline.splitting.protocols import PARTS, TRAIN
 from nidsline.splitting.settings import Splitting
@@ -31,11 +34,8 @@ def split(cleaned: Path, summary: DataSummary, settings: Splitting, folder: Path
     label = subsets.label(settings, format, [*summary.labels, *summary.families]).alias("label")
 
     def frames(features: FeatureSet) -> Iterator[pl.DataFrame]:
-        extract, time = (
-            FeatureExtractor(features),
-            [] if format.clock is None else format.clock.meta.root_names(),
-        )
-        flow = [*FLOW, *time] if format.name != "common" else FLOW_COLUMNS
+        extract = FeatureExtractor(features)
+        flow = FLOW_COLUMNS if format is COMMON else [TIME, *FLOW]
         for frame in parts.read(
             cleaned / "rows", ["file", "line", "attack", "family", *flow, *features.needs(format)]
         ):
@@ -107,7 +107,7 @@ def _assign(
     files: dict[str, FileSummary],
 ) -> np.ndarray:
     if settings.protocol == "temporal":
-        return _assign_in_time(index, settings, format, list(files))
+        return _assign_in_time(index, settings, format, files)
     hashes = None if settings.protocol == "random" else index["hash"].to_numpy()
     if settings.protocol == "official":
         is_test = np.array([facts.test for facts in files.values()])
@@ -122,15 +122,30 @@ def _assign(
     return protocols.stratified(classes, hashes, test, settings.validation_size, settings.split_seed)
 
 
-def _assign_in_time(index: pl.DataFrame, settings: Splitting, format: Format, files: list[str]) -> np.ndarray:
+def _assign_in_time(
+    index: pl.DataFrame, settings: Splitting, format: Format, files: dict[str, FileSummary]
+) -> np.ndarray:
     remedy = "Use --protocol strict, or --set file_order=true if the rows are known to be in time order."
     if format.order is None and not settings.file_order:
         raise UserError(f"The rows of {format.title} have no order in time to be split by. {remedy}")
-    timed = format.clock is not None and not settings.file_order
+    timed = format.order == "time" and not settings.file_order
     if timed and index[TIME].has_nulls():
         file = index.filter(pl.col(TIME).is_null())["file"][0]
-        raise UserError(f"{file} has rows whose time is absent or ambiguous; year first is safe. {remedy}")
+        raise UserError(f"{file} has rows whose time is absent or unreadable. {remedy}")
     times = index[TIME].to_numpy() if timed else np.arange(len(index))
+    if timed and (undecided := [name for name, file in files.items() if file.date_order_unknown]):
+        swapped = (
+            pl.when(pl.col("file").is_in(undecided)).then(swap_day_and_month(pl.col(TIME))).otherwise(TIME)
+        )
+        sizes, other = (
+            (settings.test_size, settings.validation_size),
+            index.select(swapped).to_series().to_numpy(),
+        )
+        if (protocols.temporal(times, *sizes) != protocols.temporal(other, *sizes)).any():
+            raise UserError(
+                f"The dates in {undecided[0]} can be read day first or month first, which splits the rows "
+                "differently. Say which: nids data add NAME --date-order day-first, or month-first."
+            )
     folders = [format.capture(file) if format.order == "capture" else "" for file in files]
     captures = np.unique(folders, return_inverse=True)[1][index["file"].to_physical().to_numpy()]
     part = np.empty(len(index), np.uint8)
