@@ -1,5 +1,8 @@
 """A dataset only grows, and each addition keeps its own labels."""
 
+import gzip
+import zipfile
+
 import pytest
 
 import logs
@@ -131,3 +134,27 @@ def test_a_folder_stands_for_its_data_and_clashing_names_are_kept_apart(empty, t
     assert Project(empty.root).params().datasets["b"].test == ["tuesday/KDDTrain+.txt"]
     other = simulated(tmp_path / "other", "ctu-13")
     assert "a dataset of its own" in empty.nids("data", "add", "a", other, ok=False).stderr
+
+
+def test_a_compressed_renamed_or_grown_copy_never_counts_twice(office, tmp_path):
+    content = (tmp_path / "mon/conn.log").read_bytes()
+    (packed := tmp_path / "conn.00.log.gz").write_bytes(gzip.compress(content))
+    assert "in the dataset already" in office.nids("data", "add", "office", packed, *BENIGN).stdout
+    grown = logs.write(tmp_path / "conn.01.log", logs.office(6100))
+    with zipfile.ZipFile(tmp_path / "logs.zip", "w") as archive:
+        archive.writestr("mon.log", content)
+        archive.write(logs.write(tmp_path / "tue.log", logs.office(seed=1)), "tue.log")
+    for path in (grown, tmp_path / "logs.zip"):
+        assert "count twice" in office.nids("data", "add", "office", path, *BENIGN, ok=False).stderr
+    office.nids("data", "add", "office", grown, *BENIGN, "--replace")
+    assert office.labels("office") == {("conn.01.log", "Benign"): 6100}
+
+
+def test_replacing_one_of_several_files_of_a_name_asks_which(office, tmp_path):
+    tuesday = logs.write(tmp_path / "tue/conn.log", logs.office(seed=1))
+    office.nids("data", "add", "office", tuesday, *BENIGN)
+    logs.write(tuesday, logs.office(seed=1)[100:])
+    replace = ("data", "add", "office", tuesday, *BENIGN, "--replace")
+    assert "--as NAME" in office.nids(*replace, ok=False).stderr
+    office.nids(*replace, "--as", "add-2/conn.log")
+    assert office.labels("office") == MONDAY | {("add-2/conn.log", "Benign"): 500}

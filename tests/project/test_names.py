@@ -87,6 +87,8 @@ def test_a_committed_model_is_found_after_it_was_trained_anew(office, tmp_path):
     assert (found["commit"], found["steps"][-1]["stage"]) == (commit, "evaluate")
     assert {link["state"] for link in found["links"]} == {"intact"}
     assert office.model(first, TRAFFIC) == first
+    office.git("checkout", "--quiet", commit)
+    assert office.model("odd", TRAFFIC) == first
     assert "No model of this project" in office.nids("lineage", "odd@00000000", ok=False).stderr
 
 

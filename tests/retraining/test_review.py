@@ -1,5 +1,6 @@
 """Nobody's silence makes an attack benign, and a batch records what labelled it."""
 
+import gzip
 import hashlib
 import json
 from dataclasses import replace
@@ -53,6 +54,13 @@ def test_an_ordinary_day_is_learned_whole(retraining):
     logs.write(retraining.inbox / "day.log", logs.office(2000, 1))
     decision = retraining.run()
     assert decision["outcome"] in ("kept", "promoted") and not decision["review"]
+
+
+def test_a_batch_is_not_new_once_it_is_compressed(retraining):
+    file = logs.write(retraining.inbox / "day.log", logs.office(300, 1))
+    retraining.run()
+    file.with_suffix(".log.gz").write_bytes(gzip.compress(file.read_bytes()))
+    assert not retraining.due()
 
 
 def test_drift_is_learned_while_an_attack_among_it_is_not(office, retraining):

@@ -115,6 +115,9 @@ def add(
     label_table: Annotated[
         Path | None, typer.Option(help="Rules that label these files, by address, port and time.")
     ] = None,
+    stored_as: Annotated[
+        str | None, typer.Option("--as", metavar="NAME", help="One file's name in the dataset.")
+    ] = None,
     timezone: TimezoneOption = None,
     date_order: DateOrderOption = None,
     replace: Annotated[
@@ -130,7 +133,7 @@ def add(
         format, label, benign or (), _each(ignore), _each(keep), time, label_all, tables, timezone, date_order
     )
     with transaction(Project.find()) as change:
-        added = additions.add(change, name, paths or (), hints, test or (), origin, replace)
+        added = additions.add(change, name, paths or (), hints, test or (), origin, replace, stored_as)
     _report(name, added)
 
 

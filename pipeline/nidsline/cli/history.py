@@ -168,7 +168,7 @@ def _conclude(links: list[dict[str, str]], changed_code: list[str]) -> None:
     if broken:
         raise UserError(
             f"The chain is broken at {listed(broken, 5)}. If the data was changed on purpose, "
-            "train again. Otherwise run `dvc pull`."
+            "train again. Otherwise run `dvc checkout` or `dvc pull`."
         )
     states = Counter(link["state"] for link in links)
     if states["unchecked"]:

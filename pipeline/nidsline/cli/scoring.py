@@ -54,6 +54,8 @@ def score(
         raise UserError(
             f"{output} is not a file of scores, so it is not overwritten. Give --output a new name."
         )
+    if output and any((folder / "seal.sha256").exists() for folder in output.resolve().parents):
+        raise UserError(f"{output} is in a model's folder, which must not change. Choose another --output.")
     deployed = follow(model, trust_code)
     scorer = Scorer(deployed(), sources, explain, deployed, Hints(timezone=timezone, date_order=date_order))
     frames = outputs.alerts(scorer, any(source.is_pipe for source in sources)) if alerts_only else scorer

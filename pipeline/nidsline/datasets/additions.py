@@ -2,10 +2,12 @@
 
 import hashlib
 import os
+import re
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from itertools import chain, count, groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from nidsline.data import catalog, leaks, profile
 from nidsline.data.clean import same_format, survey, without_copies
 from nidsline.data.summary import DataSummary
 from nidsline.datasets.matches import count_matches
+from nidsline.datasets.overlaps import overlaps
 from nidsline.datasets.sources import RECORDS, is_simulated, sources_of
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
@@ -21,13 +24,15 @@ from nidsline.formats import Format
 from nidsline.formats.table import NAME as OWN_TABLE
 from nidsline.lineage.steps import FILE
 from nidsline.project.dvc import check_out, repository, track
-from nidsline.project.git import keep_out_of_git
+from nidsline.project.git import git, keep_out_of_git
 from nidsline.project.settings import LABEL_TABLE, Addition, Dataset, check_name, lookup
 from nidsline.project.transactions import Transaction
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source, find
 from nidsline.reading.table import tables
-from nidsline.terminal import say
+from nidsline.terminal import listed, say
+
+ADDED = re.compile(r"^add-\d+/")  # the folder of an addition whose names were taken
 
 
 @dataclass
@@ -39,6 +44,12 @@ class Added:
     known: list[str] = field(default_factory=list)  # the files that the dataset had already
     matches: list[str] = field(default_factory=list)  # what each rule of its label table did, in words
     summary: DataSummary = field(default_factory=DataSummary)
+    names: dict[str, str] = field(default_factory=dict)  # within the dataset, where they are not as given
+    named: bool = False  # whether the user chose the name
+
+    def name(self, given: str) -> str:
+        return self.names.get(given, given)
+
     unlabelled: list[str] = field(default_factory=list)  # those with no labels of their own or of the user's
 
 
@@ -50,17 +61,22 @@ def add(
     test: Sequence[Path] = (),
     origin: str | None = None,
     replacing: bool = False,
+    stored_as: str | None = None,
 ) -> Added:
     """Copy files to `data/raw/NAME`, version them, and record the addition in params.yaml."""
     project, folder = change.project, change.project.raw(check_name(name))
     sources = _named([*paths, *test], folder) if paths or test else _present(change, name)
+    if stored_as:
+        if len({source.file for source in sources}) != 1 or not re.fullmatch(
+            r"([^/.][^/]*/)*[^/.][^/]*", stored_as
+        ):
+            raise UserError("--as takes one file, and a name within the dataset, such as tuesday/conn.log.")
+        sources = find(sources[0].path or Path(), stored_as)
     dataset = _with_columns(_open(change, name, sources, replacing), given)
     hints = _inherited(given, dataset, project.root)
     added, sources = _recognise(sources, sources_of(project, dataset), dataset.hints(project.root), hints)
-    names = _store(change, folder, added, dataset, replacing)
-    if replacing:
-        dataset = _without(dataset, list(added.files))
-        added.known = []
+    added.named = bool(stored_as)
+    dataset = _store(change, dataset, added, sources, replacing)
     dataset = _record(change, dataset, added, given, hints)
     stored, read_as = sources_of(project, dataset), dataset.hints(project.root)
     if given.label_tables:
@@ -73,7 +89,7 @@ def add(
     found, official_test = _fallback_origin(name, added.format), []
     for source in sources:
         if official := _official(source):
-            file = names[source.file] + source.name.removeprefix(source.file)
+            file = added.name(source.file) + source.name.removeprefix(source.file)
             found, added.official[file] = official[0].name, f"{official[0].title}, {official[1].name}"
             official_test += [file] if official[1].test else []
     given_test = [
@@ -88,7 +104,13 @@ def add(
     with change.edit() as document:
         document["datasets"][name] = dataset.model_copy(update=learned).model_dump(exclude_defaults=True)
         document["simulated"].pop(name, None)
-    keep_out_of_git(project, [path for path in added.files.values() if not _is_in(path, folder)])
+    # A folder of logs goes on growing, so all of it is left out, unless git has a file of it.
+    folders = [
+        p
+        for p in (*paths, *test)
+        if p.is_dir() and not _is_in(folder, p) and not git(project, "ls-files", "--", str(p.absolute()))
+    ]
+    keep_out_of_git(project, [path for path in (*folders, *added.files.values()) if not _is_in(path, folder)])
     return added
 
 
@@ -182,13 +204,14 @@ def _with_columns(dataset: Dataset, given: Hints) -> Dataset:
 
 
 def _inherited(given: Hints, dataset: Dataset, root: Path) -> Hints:
-    """How to read a file carries over from the last addition. Labels do not."""
+    """How to read a file carries over from the last addition, but not labels, nor another column's codes."""
     last = dataset.latest_hints(root)
+    same_column = given.label in (None, last.label)
     return replace(
         last,
         format=given.format or last.format,
         label=given.label or last.label,
-        benign=given.benign or (last.benign if given.label in (None, last.label) else ()),
+        benign=given.benign or [v for v in last.benign if same_column or not v.isdecimal()],
         timezone=given.timezone or last.timezone,
         date_order=given.date_order or last.date_order,
         label_all=given.label_all,
@@ -221,51 +244,60 @@ def _recognise(
     return Added(format, files, notes, unlabelled=unlabelled), new
 
 
-def _store(
-    change: Transaction, folder: Path, added: Added, dataset: Dataset, replacing: bool
-) -> dict[str, str]:
-    """Copy the files that the dataset lacks, and rename `added.files` by the mapping that is returned."""
-    stored = [folder / file for addition in dataset.additions for file in addition.files]
-    by_size = dict[int, list[Path]]()
-    for path in filter(Path.exists, dict.fromkeys(stored)):
-        by_size.setdefault(path.stat().st_size, []).append(path)
-    names, copies = {}, {}
-    for name, path in added.files.items():
-        alike = sorted(by_size.get(path.stat().st_size, ()), key=lambda other: other != folder / name)
-        if same := next((other for other in alike if _starts_with(path, other)), None):
-            names[name] = same.relative_to(folder).as_posix()
-            added.known.append(names[name])
-        elif _is_in(path, folder):
-            names[name] = name
-        else:
-            copies[name] = path
-    prefix = ""
-    for name, path in copies.items():
-        earlier = [other for other in stored if other.name == path.name and other.exists()]
-        if grown := [other for other in earlier if other.stat().st_size and _starts_with(path, other)]:
-            if not replacing:
-                raise UserError(
-                    f"{name} starts with all of the dataset's {grown[0].relative_to(folder)}, whose rows "
-                    "would count twice. Give --replace to put it, with the labels given now, in its place."
-                )
-            names[name] = grown[0].relative_to(folder).as_posix()
-        elif not replacing and ((folder / name).exists() or any(map(Path.is_file, (folder / name).parents))):
-            prefix = next(
-                p for n in count(len(dataset.additions) + 1) if not (folder / (p := f"add-{n}/")).exists()
+def _sort_out(
+    added: Added, new: list[Source], stored: list[Source], replacing: bool
+) -> tuple[dict[str, str], set[str]]:
+    """The stored name of each file that the dataset has already, and the stored files that are to go."""
+    repeats, known, replaced = overlaps(new, stored), {}, set()
+    sizes = Counter(source.file for source in stored)
+    for file, members in groupby(new, lambda source: source.file):
+        found = [repeats.get(member.name) for member in members]
+        others = sorted({each.stored.file for each in found if each})
+        if len(others) == 1 and sizes[others[0]] == len(found) and all(each and each.whole for each in found):
+            known[file] = others[0]
+        elif others and not replacing:
+            raise UserError(
+                f"{file} repeats rows of the dataset's {others[0]}, which would count twice. Give --replace "
+                "to put it, with the labels given now, in that file's place."
             )
-    for name, path in copies.items():
-        if moved := change.discard(target := folder / names.setdefault(name, prefix + name)):
-            say(f"Replaced {names[name]}. The earlier one is in {moved}.")
-        with atomic_write(target) as partial:
-            shutil.copyfile(path, partial)
-    added.files = {names[name]: path for name, path in added.files.items()}
-    added.unlabelled = [names[name] for name in added.unlabelled if names[name] not in added.known]
-    return names
+        elif replacing:
+            named = [other for other in sizes if other == file or ADDED.sub("", other) == file]
+            if not others and len(named) > 1 and not added.named:
+                raise UserError(f"{file} could replace any of {listed(named)}. Say which, with --as NAME.")
+            replaced.update(others or ([file] if added.named else named))
+    return known, replaced
 
 
-def _starts_with(path: Path, start: Path) -> bool:
-    with path.open("rb") as file, start.open("rb") as beginning:
-        return all(file.read(len(piece)) == piece for piece in iter(lambda: beginning.read(1 << 20), b""))
+def _store(
+    change: Transaction, dataset: Dataset, added: Added, new: list[Source], replacing: bool
+) -> Dataset:
+    """Copy the files that the dataset lacks. Returns it without those that they replace."""
+    folder, listed_files = (
+        change.project.root / dataset.source,
+        {f for each in dataset.additions for f in each.files},
+    )
+    stored = [source for source in sources_of(change.project, dataset) if source.file in listed_files]
+    added.names, replaced = _sort_out(added, new, stored, replacing)
+    added.known = [] if replacing else list(added.names.values())
+    copies = [
+        name for name, path in added.files.items() if name not in added.names and not _is_in(path, folder)
+    ]
+    if moved := change.discard(
+        *(folder / name for name in replaced if name in copies or name not in added.files)
+    ):
+        say(f"Replaced {listed(sorted(replaced))}. The earlier files are in {moved}.")
+    prefixes = chain([""], (f"add-{number}/" for number in count(len(dataset.additions) + 1)))
+    prefix = next(each for each in prefixes if not any(_is_taken(folder / each / name) for name in copies))
+    for name in copies:
+        with atomic_write(folder / added.names.setdefault(name, prefix + name)) as partial:
+            shutil.copyfile(added.files[name], partial)
+    added.unlabelled = [name for name in map(added.name, added.unlabelled) if name not in added.known]
+    added.files = {added.name(name): path for name, path in added.files.items()}
+    return _without(dataset, [*replaced, *added.files]) if replacing else dataset
+
+
+def _is_taken(path: Path) -> bool:
+    return path.exists() or any(map(Path.is_file, path.parents))
 
 
 def _without(dataset: Dataset, files: list[str]) -> Dataset:

@@ -48,6 +48,7 @@ class BatchStep(DataSummary, Step):
     source: str = ""
     file: str = ""
     sha256: str = ""
+    content_sha256: str = ""  # once decompressed
     bytes: int = 0
     after_line: int = 0  # the lines up to here were in an earlier batch
     last_line: int = 0

@@ -131,11 +131,14 @@ def check_out(repo: "Repo", folder: Path) -> None:
         return
     if folder.exists() and not is_cached(repo, folder):
         recorded = {file.value for _, _, file in output.get_obj() or ()}
-        others = {file.value for _, _, file in _hashed(repo, folder)} - recorded
-        if any(map(repo.cache.local.exists, others)):
+        others = {
+            "/".join(key): file.value for key, _, file in _hashed(repo, folder) if file.value not in recorded
+        }
+        if versioned := [file for file, md5 in others.items() if has_object(repo, md5)]:
             raise UserError(
-                f"{name} has both files of another commit and changes that are not versioned. Save the "
-                f"changes elsewhere, then run `dvc checkout --force {name}.dvc`."
+                f"{name}.dvc does not name {versioned[0]}, which is one of the files of another commit or "
+                f"dataset. To add it, run `nids data add {name.name} {name / versioned[0]}`. To discard "
+                f"every change to the folder, run `dvc checkout --force {name}.dvc`."
             )
         return  # the user's own edit, which DVC records
     if output.changed_cache():

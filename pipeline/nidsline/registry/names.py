@@ -7,6 +7,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError
+from nidsline.lineage.recording import content_digest
 from nidsline.lineage.steps import Lineage
 from nidsline.project.folder import Project, load_yaml
 from nidsline.registry import history
@@ -51,9 +52,19 @@ def _project_of(name: str) -> Project | None:
 
 
 def _trained(registry: Registry) -> Path:
-    """DVC deletes a model before it trains the next. Until there is one, the last comes from its cache."""
+    """The one that dvc.lock names. DVC deletes it to train the next, and `git checkout` leaves another's."""
     folder = registry.project.model(registry.experiment)
-    return folder if folder.is_dir() else history.last_trained(registry) or registry.trained()
+    if folder.is_dir() and not _scores_are_of_another_model(registry.project, registry.experiment):
+        return folder
+    return history.last_trained(registry) or registry.trained()
+
+
+def _scores_are_of_another_model(project: Project, name: str) -> bool:
+    """Git has the metrics and DVC the details, which name the metrics' hash. This spares starting DVC."""
+    try:
+        return content_digest(project.metrics(name)).encode() not in project.details(name).read_bytes()
+    except FileNotFoundError:
+        return False
 
 
 def _with_id(project: Project, id: str) -> tuple[Path, str | None]:

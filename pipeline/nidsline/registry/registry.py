@@ -40,7 +40,7 @@ class VersionStore:
 
     def __getitem__(self, number: int) -> Path:
         if not self.place(number).is_dir():
-            raise UserError(f"{self.place(number)} is missing. Fetch it with `dvc pull`.")
+            raise UserError(f"{self.place(number)} is missing. Restore it with `dvc checkout` or `dvc pull`.")
         return self.place(number)
 
     def unversioned(self) -> list[Path]:

@@ -108,6 +108,7 @@ class Batches:
                 arrival.sha256,
                 copy.stat().st_size,
             )
+            step.content_sha256 = arrival.content
             step.inputs = {
                 f"{path}/{f}": file_digest(folder / f) for f in (step.file, *settings["label_tables"])
             }

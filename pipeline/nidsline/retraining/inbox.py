@@ -1,11 +1,15 @@
 """The files in an inbox. They are known by their content, and are never changed or moved."""
 
+import hashlib
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
+from nidsline.reading.sources import find
 
 QUIET_SECONDS = 2
 UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart")
@@ -17,6 +21,18 @@ class Arrival:
     name: str  # within the inbox
     path: Path
     sha256: str
+
+    @cached_property
+    def content(self) -> str:
+        """The SHA-256 of what it holds, so that a log is not new once it is compressed."""
+        if self.path.suffix.lower() not in (".gz", ".zst", ".zip"):
+            return self.sha256
+        digest = hashlib.sha256()
+        with suppress(UserError):  # damage is reported when it is read
+            for source in find(self.path):
+                with source.open() as stream:
+                    hashlib.file_digest(stream, lambda: digest)
+        return digest.hexdigest()
 
 
 def check(inbox: Path) -> None:

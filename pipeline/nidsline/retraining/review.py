@@ -10,6 +10,7 @@ FEWEST_ALERTS = 50  # of one host, for a possible attack
 FEWEST_ROWS = 20  # for a host to have an alert rate
 FEWEST_HOSTS = 5  # for a network to have a usual one
 MOSTLY = 0.5
+MOST_BUDGETS = 5  # that the alerts of one-off hosts may come to, as drift
 NEAR = 3  # times the threshold's odds
 
 ALERT = pl.col("alert")
@@ -18,7 +19,7 @@ ALERT = pl.col("alert")
 def rows_to_hold(scored: pl.DataFrame, budget: float, threshold: float) -> pl.DataFrame:
     """Of the rows that the deployed model has `scored`, those beyond its false-alarm `budget`, with why.
 
-    Drift is not held: alerts just past the `threshold`, which most hosts raise at a like rate.
+    Drift is not held: alerts just past the `threshold`, which are spread over many hosts.
     """
     host, peer = (pl.col(n) if n in scored else pl.lit(None, pl.String) for n in ("src_ip", "dst_ip"))
     rows = scored.with_columns(host=host, peer=peer)
@@ -34,9 +35,18 @@ def rows_to_hold(scored: pl.DataFrame, budget: float, threshold: float) -> pl.Da
     held, rest = [rows.filter(of_noisy)], rows.filter(~of_noisy)
 
     if binom.sf(rest["alert"].sum() - 1, len(rest), budget) < UNLIKELY:
-        is_drift = (pl.len().over("host") >= FEWEST_ROWS) & (ALERT.mean().over("host") < MOSTLY)
+        # A host with few rows has no rate of its own, so such hosts are taken together.
+        known = pl.len().over("host") >= FEWEST_ROWS
+        others = rest.filter(~known)
+        spread = others.filter(ALERT)["host"].n_unique() >= FEWEST_ROWS
+        mild = spread and others["alert"].sum() <= MOST_BUDGETS * budget * len(others)
+        is_drift = (
+            pl.when(known)
+            .then((ALERT.mean().over("host") < MOSTLY) & (mild or usual > budget))
+            .otherwise(mild)
+        )
         is_drift &= pl.col("attack_score") <= NEAR * threshold / (1 + (NEAR - 1) * threshold)
-        held.append(rest.filter(ALERT & ~(is_drift & (usual > budget))))
+        held.append(rest.filter(ALERT & ~is_drift))
 
     is_suspect = (ALERT.sum().over("host") >= FEWEST_ALERTS) & pl.col("host").is_in(noisy.implode())
     is_suspect = is_suspect.fill_null(False) | (pl.col("attack_score").rank("ordinal") > budget * len(rows))

@@ -148,14 +148,17 @@ class Retraining:
                 refused[decision["sha256"]] = decision["reasons"][0]
         for step in self._steps().all(CleanStep):
             refused |= dict.fromkeys(step.inputs.values(), f"it is in the dataset '{step.name}' already")
-        received = {self._batch(number).sha256 for number in self.registry.batches.numbers()}
+        batches = map(self._batch, self.registry.batches.numbers())
+        received = {digest for batch in batches for digest in (batch.sha256, batch.content_sha256)}
         found, passed_over = arrivals(self.inbox)
         new: dict[str, Arrival] = {}
         for arrival in found:
-            if arrival.sha256 in refused:
-                passed_over[arrival.name] = refused[arrival.sha256]
-            elif arrival.sha256 not in (*received, labelling["label_table"]) and arrival.path.name != FILE:
-                new.setdefault(arrival.sha256, arrival)
+            if arrival.sha256 in (*received, labelling["label_table"]) or arrival.path.name == FILE:
+                continue
+            if reason := refused.get(arrival.sha256) or refused.get(arrival.content):
+                passed_over[arrival.name] = reason
+            elif arrival.content not in received:
+                new.setdefault(arrival.content, arrival)
         return list(new.values()), passed_over
 
 
