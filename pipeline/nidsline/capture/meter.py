@@ -1,0 +1,120 @@
+"""The flow meter: streams of packets in, frames of flows out."""
+
+import io
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from nidsline.capture.accumulate import FLOW
+from nidsline.capture.assign import assign, expire, new_table, take_output
+from nidsline.capture.columns import flow_frame
+from nidsline.capture.container import Container
+from nidsline.capture.fragments import match_fragments, new_datagrams
+from nidsline.capture.packets import METERED, REASONS, SECOND, UNKNOWN_LINK
+from nidsline.capture.parse import LINK_NAMES, parse
+from nidsline.capture.streams import POLL_SECONDS, blocks, is_live
+from nidsline.errors import UserError
+from nidsline.terminal import counted
+
+MAX_OPEN_FLOWS = 400_000
+END_OF_TIME = 1 << 62
+
+
+@dataclass
+class PacketCounts:
+    """Packets in = metered + excluded, by reason."""
+
+    packets: int = 0
+    metered: int = 0
+    excluded: Counter[str] = field(default_factory=Counter)
+    flows: int = 0
+    evicted: int = 0  # flows that were ended early, as too many were open
+    cut_off: list[str] = field(default_factory=list)  # the captures that end in the middle of a packet
+
+    def summary(self) -> str:
+        excluded = f"; excluded: {counted(dict(self.excluded.most_common()))}" if self.excluded else ""
+        flows = f"{self.flows:,} flow{'' if self.flows == 1 else 's'}"
+        return f"{self.metered:,} of {self.packets:,} packets metered into {flows}{excluded}."
+
+    def warnings(self) -> Iterator[str]:
+        for name in self.cut_off:
+            yield f"{name} is cut off in the middle of a packet. Its whole packets were read."
+        if self.evicted:
+            yield f"Too many flows were open at once, so {self.evicted:,} were ended early."
+
+
+class FlowMeter:
+    """Give `read` each stream in turn, and then call `finish`. Both yield flows in the order that they end.
+
+    A frame has the `file` and the packet number (`line`) of each flow's first packet, and then the columns
+    of the corrected CICFlowMeter. No frame is empty.
+    """
+
+    def __init__(self, max_open_flows: int = MAX_OPEN_FLOWS) -> None:
+        self.counts = PacketCounts()
+        self._files: list[str] = []
+        self._table = new_table(max_open_flows)
+        self._datagrams = new_datagrams()
+
+    @staticmethod
+    def empty() -> pl.DataFrame:
+        """A frame with the columns and no flow."""
+        return flow_frame(np.zeros(0, FLOW), [])
+
+    def read(self, stream: io.BufferedIOBase, name: str) -> Iterator[pl.DataFrame]:
+        """The flows that end in this stream. The others stay open for the next."""
+        self._files.append(name)
+        container, live = Container(name), is_live(stream)
+        silence, handed_on = 0.0, time.monotonic()
+        for block in blocks(stream):
+            for data, packets in container.feed(block):
+                yield from self._meter(data, packets, container.packets - len(packets) + 1)
+            silence = 0 if block else silence + POLL_SECONDS
+            if silence:  # no packet tells the time, so the wait does
+                yield from self._expire(int(self._table.totals["now"][0] + silence * SECOND))
+            if live and time.monotonic() - handed_on >= POLL_SECONDS:
+                yield from self._ended()
+                handed_on = time.monotonic()
+        container.close()
+        if container.rest:
+            self.counts.cut_off.append(name)
+        yield from self._ended()
+
+    def finish(self) -> Iterator[pl.DataFrame]:
+        """The flows that are still open."""
+        yield from self._expire(END_OF_TIME)
+        yield from self._ended()
+
+    def _meter(self, data: np.ndarray, packets: np.ndarray, first_line: int) -> Iterator[pl.DataFrame]:
+        parse(data, packets)
+        match_fragments(packets, self._datagrams)
+        self._count(packets, first_line)
+        file, done = len(self._files) - 1, 0
+        while (done := done + assign(self._table, packets[done:], file, first_line + done)) < len(packets):
+            yield from self._ended()
+
+    def _count(self, packets: np.ndarray, first_line: int) -> None:
+        statuses = np.bincount(packets["status"], minlength=UNKNOWN_LINK + 1).tolist()
+        if statuses[UNKNOWN_LINK]:
+            at = np.argmax(packets["status"] == UNKNOWN_LINK)
+            raise UserError(
+                f"Packet {first_line + at:,} of {self._files[-1]} has link type {packets['link'][at]}, "
+                f"which cannot be read. Capture on one of these: {LINK_NAMES}."
+            )
+        self.counts.packets += len(packets)
+        self.counts.metered += statuses[METERED]
+        self.counts.excluded.update({reason: statuses[at] for at, reason in REASONS.items() if statuses[at]})
+
+    def _expire(self, now: int) -> Iterator[pl.DataFrame]:
+        while not expire(self._table, now):
+            yield from self._ended()
+
+    def _ended(self) -> Iterator[pl.DataFrame]:
+        if len(flows := take_output(self._table)):
+            self.counts.flows += len(flows)
+            self.counts.evicted = int(self._table.totals["evicted"][0])
+            yield flow_frame(flows, self._files)
