@@ -35,7 +35,7 @@ DAMAGE = {
 
 
 class Container:
-    """One stream, fed in blocks of any size. Captures that were concatenated are read as one."""
+    """One stream, fed in blocks of any size. Concatenated captures of one format are read as one."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -10,7 +10,8 @@ from numba.extending import register_jitable
 
 from nidsline.process import hidden
 
-with hidden("scipy.linalg"):  # Numba would load it at the first call, for linear algebra that is not used
+with hidden("scipy.linalg"), hidden("cffi"):  # at the first call, Numba would load them to no purpose
+    import numba.core.typing.cffi_utils
     import numba.np.arraymath
 
 Function = TypeVar("Function", bound=Callable[..., Any])
