@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import captures
 import commands
 import preparation
 import scoring
@@ -19,6 +20,7 @@ import training
 PARTS = {
     "preparation": preparation.rows,
     "scoring": scoring.rows,
+    "capture": captures.rows,
     "commands": commands.rows,
     "networks": training.plain_rows,
     "keras": training.keras_rows,
