@@ -1,5 +1,6 @@
 """`nids extract`, capture to CSV, beside NFStream, on simulated traffic. It needs 8 GB of scratch space."""
 
+import os
 import random
 import struct
 from collections.abc import Iterator
@@ -72,6 +73,10 @@ def write_capture(path: Path, traffic: Iterator[Packet], packets: int) -> None:
             put(time_at, 1_700_000_000 + turn * (seconds.max() + 1) + seconds, "<u4")
             put(client_at, 0x0A000000 + turn * (clients.max() + 1) + clients, ">u4")
             file.write(content)
+        os.fsync(file.fileno())
+    with path.open("rb") as file:  # the first reading is the slowest, and must not fall on either meter
+        while file.read(1 << 20):
+            pass
 
 
 def flows_and_packets(path: Path, *columns: str) -> tuple[int, int]:
