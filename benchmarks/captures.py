@@ -101,9 +101,7 @@ def rows(root: Path) -> Iterator[Row]:
         if size == 1_000_000:
             first = measure("env", f"NUMBA_CACHE_DIR={root / 'cache'}", *extract.args, cwd=root)
             yield Row(f"{work}, first run", f"{size:,} packets", first, remark="it compiles")
-            ours, theirs = in_turns(extract, nfstream)
-        else:  # NFStream takes minutes, so each runs once
-            ours, theirs = extract(), nfstream()
+        ours, theirs = in_turns(extract, nfstream)
         flows, packets = found()
         their_flows, their_packets = flows_and_packets(root / "peer.csv", "bidirectional_packets")
         holds = packets == their_packets == size and ours.gigabytes <= MOST_GIGABYTES
