@@ -15,12 +15,14 @@ import commands
 import preparation
 import scoring
 
+import reading
 import training
 
 PARTS = {
     "preparation": preparation.rows,
     "scoring": scoring.rows,
     "capture": captures.rows,
+    "reading": reading.rows,
     "commands": commands.rows,
     "networks": training.plain_rows,
     "keras": training.keras_rows,

@@ -160,7 +160,7 @@ def test_a_last_line_cut_short_is_rejected(originals, tmp_path, cut, reason):
             lambda rows: written([rows[0], *([r[0], "1.234", *r[2:]] for r in rows[1:])], delimiter=";"),
             "thousands separator",
         ),
-        (lambda rows: written([*rows, *shuffled(rows)]), "line 152 starts a table with other columns"),
+        (lambda rows: written([*rows, *(r[2:] for r in rows)]), "line 152 starts a table with other columns"),
         (lambda rows: written([["x"] * 2001] * 3), "limit is 2,000"),
         (lambda rows: written(rows) + b"x" * (9 << 20), "line of over 4 MB"),
     ],

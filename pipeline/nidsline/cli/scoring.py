@@ -72,8 +72,6 @@ def score(
             keep_out_of_git(project, [output])
     for line in (*scorer.warnings(), scorer.summary()):
         say(line)
-    if scorer.errors and not scorer.labels:
-        raise UserError("No record could be read.")
 
 
 @app.command()

@@ -22,7 +22,13 @@ FORMAT_NAMES = (
     "nidsline.formats.awid:AWID3",
     "nidsline.formats.zeek:ZEEK",
     "nidsline.formats.suricata:SURICATA",
-    "nidsline.formats.netflow:NETFLOW",
+    "nidsline.formats.netflow:NETFLOW_V1",
+    "nidsline.formats.netflow:NETFLOW_V2",
+    "nidsline.formats.netflow:NETFLOW_V3",
+    "nidsline.formats.nfdump:NFDUMP",
+    "nidsline.formats.vpc:VPC",
+    "nidsline.formats.nfstream:NFSTREAM",
+    "nidsline.formats.nfstream:NFSTREAM_STATISTICS",
 )
 FORMATS: dict[str, Format] = {format.name: format for format in map(resolve_name, FORMAT_NAMES)}
 

@@ -34,7 +34,8 @@ def number(cell: str) -> float | None:
 class Column:
     name: str
     aliases: tuple[str, ...] = ()
-    role: Literal["feature", "identifier", "label", "detail"] = "feature"  # a detail names the attack
+    # A detail names the attack. A kind tells the records of a log from its other entries.
+    role: Literal["feature", "identifier", "label", "detail", "kind"] = "feature"
     numeric: bool = True
     low: float | None = None
     high: float | None = None
@@ -110,10 +111,14 @@ class Format:
     merged: Mapping[str, str] = field(default_factory=dict)  # attacks that become one class in a merge
     common: Mapping[str, pl.Expr] = field(default_factory=dict)  # how to make the common features
     unset: tuple[str, ...] = ()  # cells that mean "no value"
-    event: tuple[str, str] | None = (
-        None  # in a JSON log of many kinds of event, the key and value of a record
-    )
-    pads_short_rows: bool = False
+    words: Callable[[str], frozenset[str] | None] = lambda spelling: None  # equal for a name's rewordings
+    marks: tuple[set[str], ...] = ()  # JSON keys that together show this log, even in its other entries
+    exclude: pl.Expr | None = None  # why an entry is no record; null for a record
+    remedy: str = "Check that it is the right file."  # for a log with no record
+    footer: str | None = None  # a pattern for the lines of a summary
+    spaced: bool = False  # whether spaces may separate its fields
+    pads_short_rows: bool = False  # whether a row with too few fields is read, with empty cells
+    repair: Callable[[pl.DataFrame], pl.DataFrame] = lambda cells: cells  # undoes a known fault of copies
     ignored: tuple[str, ...] = ()  # features that the user turned into identifiers
 
     def __getitem__(self, name: str) -> Column:
@@ -128,7 +133,15 @@ class Format:
 
     def match(self, spelling: str) -> str | None:
         """The column that a header cell stands for."""
-        return self._by_key.get(key(spelling))
+        return self._by_key.get(key(spelling)) or self._by_words.get(self.words(spelling))
+
+    def matches(self, header: Sequence[str]) -> list[str | None]:
+        """For each cell. A known spelling of a column comes before a rewording."""
+        known = [self._by_key.get(key(cell)) for cell in header]
+        reworded = (self._by_words.get(self.words(cell)) for cell in header)
+        return [
+            name or (None if other in known else other) for name, other in zip(known, reworded, strict=True)
+        ]
 
     def ignoring(self, spellings: Sequence[str]) -> Self:
         names = [self.match(spelling) or "" for spelling in spellings]
@@ -159,3 +172,8 @@ class Format:
     @cached_property
     def _by_key(self) -> dict[str, str]:
         return {key(name): column.name for column in self.columns for name in (column.name, *column.aliases)}
+
+    @cached_property
+    def _by_words(self) -> dict[frozenset[str] | None, str]:
+        spellings = ((name, column) for column in self.columns for name in (column.name, *column.aliases))
+        return {words: column.name for name, column in spellings if (words := self.words(name))}

@@ -6,6 +6,7 @@ from datetime import date
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Column, Format, classes, identifiers, labels
+from nidsline.formats.cic_names import words
 from nidsline.formats.common import common, transport
 
 # In the meter's order: the 2017 name, then the 2018 name if it differs, then later spellings.
@@ -111,12 +112,6 @@ def _with_repeat(name: str) -> list[str]:
     return [*NAMES_2017[:at], name, *NAMES_2017[at:]]
 
 
-def common_features(per_second: float, extra: pl.Expr | int) -> dict[str, pl.Expr]:
-    packets = ("total_fwd_packets", "total_backward_packets")
-    octets = ("total_length_of_fwd_packets", "total_length_of_bwd_packets")
-    return common(pl.col("flow_duration").clip(0) / per_second, "protocol", packets, octets, extra)
-
-
 # The meter counts payload alone, and its header lengths are unreliable: assume headers without options.
 HEADERS = 20 + pl.when(transport(pl.col("protocol")) == "tcp").then(20).otherwise(8)
 FEATURES = tuple(map(_feature, SPELLINGS))
@@ -152,6 +147,7 @@ CICFLOWMETER = Format(
         *labels("label|class"),
     ),
     classes=CLASSES,
+    words=words,
     layouts={
         "2017": _layout("Destination Port", _with_repeat("Fwd Header Length")),
         "2017-flows": _layout(FLOW_2017, _with_repeat("Fwd Header Length")),
@@ -172,6 +168,12 @@ CICFLOWMETER = Format(
         ),
     ),
     is_test=lambda file, rows: re.search(r"(^|/|CSV-)03-11[/_]", file) is not None,  # CIC-DDoS2019's test day
-    common=common_features(1e6, HEADERS),
+    common=common(
+        pl.col("flow_duration").clip(0) / 1e6,
+        "protocol",
+        ("total_fwd_packets", "total_backward_packets"),
+        ("total_length_of_fwd_packets", "total_length_of_bwd_packets"),
+        HEADERS,
+    ),
     merged=dict.fromkeys(("DDoS HOIC", "DDoS LOIC-HTTP", "DDoS LOIC-UDP"), "DDoS"),
 )

@@ -5,8 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from nidsline.formats.base import Sample
-from nidsline.formats.cic import CICFLOWMETER, FEATURES, common_features
-from nidsline.formats.common import ETHERNET_HEADER
+from nidsline.formats.cic import CICFLOWMETER, FEATURES
 
 HEADER = """src_ip dst_ip src_port dst_port protocol timestamp flow_duration flow_byts_s flow_pkts_s
     fwd_pkts_s bwd_pkts_s tot_fwd_pkts tot_bwd_pkts totlen_fwd_pkts totlen_bwd_pkts fwd_pkt_len_max
@@ -50,6 +49,6 @@ PYTHON_CICFLOWMETER = replace(
     title="cicflowmeter (Python)",
     layouts={"output": tuple(HEADER)},
     claims=_is_python_output,
-    common=common_features(1, -ETHERNET_HEADER),
+    common={},  # some versions count a flow's first packet twice, and no column gives that packet's size
     units={name: pl.when(_in_microseconds).then(pl.col(name) / 1e6).otherwise(name) for name in _times},
 )

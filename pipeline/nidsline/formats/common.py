@@ -3,9 +3,11 @@
 import polars as pl
 
 from nidsline.formats.base import BENIGN, Format, category, classes, labels, numbers
+from nidsline.formats.timestamps import any_time
 
-PROTOCOLS = {"6": "tcp", "17": "udp", "1": "icmp", "58": "icmp", "ipv6-icmp": "icmp"}
+PROTOCOLS = {"6": "tcp", "17": "udp", "1": "icmp", "58": "icmp", "ipv6-icmp": "icmp", "icmp6": "icmp"}
 ETHERNET_HEADER = 14
+VLAN_TAG = 4
 
 COMMON = Format(
     name="common",
@@ -32,6 +34,11 @@ def port(cell: pl.Expr) -> pl.Expr:
         pl.when(text.str.starts_with("0x")).then(text.str.slice(2)).str.to_integer(base=16, strict=False)
     )
     return pl.coalesce(text.cast(pl.Float64, strict=False), hexadecimal).cast(pl.Int32, strict=False)
+
+
+def seconds_between(start: str, end: str) -> pl.Expr:
+    """From two columns of text."""
+    return ((any_time(pl.col(end)) - any_time(pl.col(start))).dt.total_microseconds() / 1e6).cast(pl.Float32)
 
 
 def common(

@@ -1,4 +1,6 @@
-"""The NetFlow v2 feature set, as in NF-BoT-IoT-v2, NF-UNSW-NB15-v2 and their siblings."""
+"""The NetFlow feature sets of NF-BoT-IoT, NF-UNSW-NB15 and their siblings. Each version adds features."""
+
+from dataclasses import replace
 
 import polars as pl
 
@@ -8,12 +10,18 @@ from nidsline.formats.common import common
 ATTACKS = (
     "Backdoor DDoS DoS Exploits Fuzzers Generic Injection MITM Password Ransomware Reconnaissance Theft XSS"
 )
+V1_FEATURES = (
+    "protocol tcp_flags l7_proto in_bytes in_pkts out_bytes out_pkts flow_duration_milliseconds".split()
+)
+V3_FEATURES = [
+    f"{way}_iat_{of}" for way in ("src_to_dst", "dst_to_src") for of in ("min", "max", "avg", "stddev")
+]
 
 # Most durations in these sets have wrapped round: they are 2**32 microseconds less the true one.
 _milliseconds = pl.col("flow_duration_milliseconds")
 _unwrapped = pl.when(_milliseconds > 4e6).then((2**32 // 1000 - _milliseconds).abs()).otherwise(_milliseconds)
 
-NETFLOW = Format(
+NETFLOW_V2 = Format(
     name="netflow-v2",
     title="NetFlow v2",
     columns=(
@@ -36,4 +44,19 @@ NETFLOW = Format(
     order="time",
     ascending=(("shortest_flow_pkt", "longest_flow_pkt"),),
     common=common(_unwrapped / 1000, "protocol", ("in_pkts", "out_pkts"), ("in_bytes", "out_bytes")),
+)
+NETFLOW_V1 = replace(
+    NETFLOW_V2,
+    name="netflow-v1",
+    title="NetFlow v1",
+    like=NETFLOW_V2.name,
+    columns=tuple(c for c in NETFLOW_V2.columns if c.role != "feature" or c.name in V1_FEATURES),
+    ascending=(),
+)
+NETFLOW_V3 = replace(
+    NETFLOW_V2,
+    name="netflow-v3",
+    title="NetFlow v3",
+    like=NETFLOW_V2.name,
+    columns=(*NETFLOW_V2.columns, *numbers(" ".join(V3_FEATURES), low=0)),
 )

@@ -5,6 +5,30 @@ import polars as pl
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
 from nidsline.formats.common import common
 
+GAP = "   "  # IoT-23 sets its label columns off with this rather than with tabs
+REPEATING_LOGS = ("open_conn", "conn_long")  # they report connections that conn.log has too, once they end
+CONN_ONLY = (
+    "orig_bytes resp_bytes missed_bytes orig_pkts orig_ip_bytes resp_pkts resp_ip_bytes conn_state history"
+)
+OTHER_LOG = "not a connection"
+JOINED_LABEL = r"(?i)^\s*(?:(malicious)\s+(\S.*?)|(benign)\s+-)\s*$"
+
+_is_other = pl.col("timestamp").is_not_null() & pl.all_horizontal(pl.col(CONN_ONLY.split()).is_null())
+
+
+def _split_labels(cells: pl.DataFrame) -> pl.DataFrame:
+    """A popular copy of IoT-23 has `Malicious   C&C` and `Torii` for `Malicious` and `C&C-Torii`."""
+    if cells.schema.get("label") != pl.String or not cells["label"].str.contains(JOINED_LABEL).any():
+        return cells
+    parts = pl.col("label").str.extract_groups(JOINED_LABEL).struct
+    rest = pl.col("detailed_label").cast(pl.String) if "detailed_label" in cells else pl.lit(None, pl.String)
+    pieces = (piece.str.strip_chars().replace(["", "-", "(empty)"], None) for piece in (parts["2"], rest))
+    return cells.with_columns(
+        label=pl.coalesce(parts["1"], parts["3"], "label"),
+        detailed_label=pl.concat_str(*pieces, separator="-", ignore_nulls=True),
+    )
+
+
 ZEEK = Format(
     name="zeek",
     title="Zeek conn.log",
@@ -17,12 +41,17 @@ ZEEK = Format(
         *category("history", "ShADadFf S Dd", sparse=True, cased=True),  # the case tells who sent it
         *identifiers("timestamp|ts uid src_ip|id.orig_h dst_ip|id.resp_h"),
         *identifiers("src_port|id.orig_p dst_port|id.resp_p", numeric=True),
+        *numbers("log_path|_path", role="kind", numeric=False, sparse=True),
         *labels("label"),
         *numbers("detailed_label", role="detail", numeric=False),
     ),
     classes=classes({BENIGN: "Benign|Normal", "Malicious": "Malicious"}),
     order="time",
     unset=("-", "(empty)"),
+    marks=({"ts", "id.orig_h"}, {"ts", "_path"}, {"ts", "peer"}),
+    exclude=pl.when(pl.col("log_path").is_in(REPEATING_LOGS) | _is_other).then(pl.lit(OTHER_LOG)),
+    remedy="Of Zeek's logs, only conn.log is read.",
+    repair=_split_labels,
     common=common(
         pl.col("duration").fill_null(0),
         "proto",

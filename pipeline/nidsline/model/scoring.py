@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ import polars as pl
 
 from nidsline.data.clean import time_facts
 from nidsline.data.summary import FileSummary
-from nidsline.detectors.base import Predictor
+from nidsline.detectors.base import Detector, Predictor
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import SAMPLED_ROWS
 from nidsline.features.selection import FeatureExtractor
@@ -22,9 +22,10 @@ from nidsline.formats.base import TIME
 from nidsline.formats.common import port
 from nidsline.model.evidence import evidence
 from nidsline.model.trained import Model
+from nidsline.reading.bundles import bundled
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source, find
-from nidsline.reading.table import Table, tables
+from nidsline.reading.table import Table, open_tables, tables
 from nidsline.terminal import counted, marked, say
 
 ROWS_AT_ONCE = 100_000
@@ -89,9 +90,10 @@ class Scorer:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         hints = replace(self.hints, expected=self.model.features.format)
         files = [source for source in self.sources if not source.is_pipe and len(self.sources) > 1]
-        identifiers = [name for table in tables(files, hints, []) for name in self._check(table)]
+        checked = open_tables(self._bundled(files, hints), hints, [], [])
+        identifiers = [name for table in checked for name in self._check(table)]
         schema, capture = None, None
-        for table in tables(self.sources, hints, self.passed_over):
+        for table in tables(self._bundled(self.sources, hints), hints, self.passed_over):
             identifiers += self._check(table)
             if capture != (capture := table.format.capture(table.name)):
                 stream = self.model.detector.stream()
@@ -111,6 +113,11 @@ class Scorer:
             self._time_warnings += FileSummary(**time_facts(table)).time_warnings(table.name)
         if schema is None:
             raise UserError("No traffic files were found. Check the path.")
+
+    def _bundled(self, sources: Sequence[Source], hints: Hints) -> Iterable[Source]:
+        """A detector that remembers earlier records must start afresh on each file."""
+        remembers = type(self.model.detector).stream is not Detector.stream
+        return sources if remembers or len(sources) < 2 else bundled(sources, hints)
 
     def _schema(self, identifiers: list[str]) -> dict[str, Any]:
         columns = ["model", *identifiers, *(["evidence"] if self.explain else [])]

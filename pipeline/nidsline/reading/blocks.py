@@ -1,8 +1,11 @@
 """Cutting a stream of text into blocks of whole records."""
 
 import io
+import re
 import select
 from collections.abc import Iterator
+
+import polars as pl
 
 from nidsline.errors import UserError
 
@@ -10,15 +13,19 @@ FIRST_BLOCK = 1 << 20  # enough to recognise the file by
 BLOCK = 16 << 20
 MAX_LINE = 4 << 20
 MAX_LINES_IN_A_RECORD = 100
+BOM = b"\xef\xbb\xbf"
+NO_QUOTED_LINE_ENDS = re.compile(rb"\s*([{\[]|#separator|#fields)")  # JSON and Zeek escape them
 
 
 def blocks(name: str, stream: io.BufferedReader, live: bool) -> Iterator[bytes]:
     """From a `live` stream, records are handed on as they arrive."""
-    size = FIRST_BLOCK
+    size, quoting = FIRST_BLOCK, None
     while block := _available(stream) if live else stream.read(size):
         size = BLOCK
+        if quoting is None:
+            quoting = not NO_QUOTED_LINE_ENDS.match(block.removeprefix(BOM))
         ending = [b"" if block.endswith(b"\n") else stream.readline(MAX_LINE + 1)]
-        quotes = (block.count(b'"') if b'"' in block else 0) + ending[0].count(b'"')
+        quotes = sum(piece.count(b'"') for piece in (block, *ending) if quoting and b'"' in piece)
         while quotes % 2 and len(ending) < MAX_LINES_IN_A_RECORD and sum(map(len, ending)) <= BLOCK:
             ending.append(stream.readline(MAX_LINE + 1))  # the rest of a quoted cell
             quotes += ending[-1].count(b'"')
@@ -43,13 +50,7 @@ def _has_long_line(block: bytes) -> bool:
     return False
 
 
-def middle(block: bytes) -> int:
-    """The start of a record near the middle, or 0 if there is none."""
-    first = at = block.find(b"\n", len(block) // 2, -1) + 1
-    quotes = block.count(b'"', 0, at)
-    for _ in range(MAX_LINES_IN_A_RECORD):
-        if quotes % 2 == 0 or not at:
-            return at or first
-        start, at = at, block.find(b"\n", at, -1) + 1
-        quotes += block.count(b'"', start, at)
-    return first
+def split_lines(block: bytes) -> pl.Series:
+    """Without their line ends."""
+    text = block if block.isascii() else block.decode(errors="replace").encode()
+    return pl.read_lines(b"\n" + text).to_series()[1:]  # the first line keeps Polars from decompressing it

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import polars as pl
+
 from nidsline import formats
 from nidsline.errors import UserError
 from nidsline.formats import table
 from nidsline.formats.base import Format, Sample, key, number
+from nidsline.formats.zeek import ZEEK
 from nidsline.reading.hints import Hints
 
 MAX_COLUMNS = 2_000
@@ -37,6 +40,14 @@ class Unrecognised(UserError):
         )
 
 
+class NoTraffic(Unrecognised):
+    """The file is empty, or is another of a sensor's logs. Among other files, it is passed over."""
+
+    @classmethod
+    def zeek_log(cls, name: str, path: str) -> "NoTraffic":
+        return cls(f"{name} is Zeek's {path} log. {ZEEK.remedy}")
+
+
 @dataclass(frozen=True)
 class Layout:
     format: Format
@@ -45,12 +56,13 @@ class Layout:
     separator: str = ","
     decimal_comma: bool = False
     comment: str | None = None  # what starts a line that is not a record
+    gaps: bool = False  # whether three spaces separate cells too
     skip: int = 0  # lines before the first record
 
     @cached_property
     def matches(self) -> list[str | None]:
         """The format's name for each column, or None for a column that is not read."""
-        names = [self.format.match(cell) for cell in self.header]
+        names = self.format.matches(self.header)
         if self.label is None:
             return names
         labels = self.format.names("label")
@@ -65,19 +77,35 @@ class Layout:
         return {name: self.matches.index(name) for name in self.matches if name}
 
     @property
+    def features(self) -> list[str]:
+        return [name for name in self.format.names("feature") if name in self.positions]
+
+    @cached_property
+    def decimals(self) -> list[str]:
+        """The features that are written as plain numbers."""
+        return [name for name in self.features if self.format[name].numeric and not self.format[name].parse]
+
+    @property
     def coverage(self) -> float:
-        features = self.format.names("feature")
-        return sum(name in self.positions for name in features) / len(features)
+        return len(self.features) / len(self.format.names("feature"))
+
+    @cached_property
+    def derived(self) -> dict[str, pl.Expr]:
+        """How to make the columns that the file lacks, but can be given."""
+        return {
+            name: rule
+            for name, rule in self.format.derived.items()
+            if name not in self.positions and self.positions.keys() >= set(rule.meta.root_names())
+        }
 
     @property
     def missing(self) -> list[str]:
         """Features that the file neither has nor can be given."""
-        lacking = [name for name in self.format.names("feature") if name not in self.positions]
-        return lacking if set(lacking) - set(self.format.derived) else []
+        return [name for name in self.format.names("feature") if name not in self.positions | self.derived]
 
     @property
     def identifiers(self) -> list[str]:
-        return [name for name in self.format.names("identifier") if name in self.positions]
+        return [name for name in self.format.names("identifier") if name in self.positions | self.derived]
 
     def sample(self, rows: SampledRows) -> Sample:
         whole = [row for row in rows if len(row) >= len(self.header)]
@@ -99,7 +127,8 @@ def by_header(header: Sequence[str], rows: SampledRows, hints: Hints) -> Layout 
         return layout if layout.coverage >= 0.5 else None
     layouts = [Layout(format, header, hints.label) for format in candidates(hints)]
     layouts = [x for x in layouts if x.coverage >= 0.5 and (hints.format or x.format.claims(x.sample(rows)))]
-    known = max(layouts, key=lambda layout: layout.coverage, default=None)
+    known = max(layouts, key=lambda layout: (len(layout.features), layout.coverage), default=None)
+    known = known and _as_expected(known, hints)
     unknown = known is None or (known.missing and not hints.expected)
     if unknown and hints.format in (None, table.NAME):
         if hints.label and key(hints.label) in map(key, header):
@@ -118,6 +147,20 @@ def _is_header_of(header: Sequence[str], rows: SampledRows) -> bool:
         return False
     fitting = [row for row in rows if len(row) >= len(header) and not any(row[len(header) :])]
     return 2 * sum(any(number(cell) is not None for cell in row) for row in fitting) > len(rows)
+
+
+def _as_expected(layout: Layout, hints: Hints) -> Layout:
+    """Of a format's versions, that of the model or of the files before: all get the same features."""
+    if hints.format or hints.expected is None or hints.expected.measures != layout.format.measures:
+        return layout
+    expected = formats.named(hints.expected.name)
+    same = expected.names("feature") == layout.format.names("feature")
+    return layout if same else Layout(expected, layout.header, layout.label)
+
+
+def wants_own_table(hints: Hints) -> bool:
+    """Whether the user may mean a sensor's other log as a table of their own."""
+    return bool(hints.label) or table.NAME in (hints.format, hints.expected and hints.expected.name)
 
 
 def check_width(name: str, width: int) -> None:

@@ -48,11 +48,12 @@ class ParquetReader(Reader):
         with _damage_named(name):
             for batch in self._file.iter_batches(BATCH):
                 chosen = batch.select(list(positions.values())).rename_columns(list(positions))
-                yield pl.DataFrame(chosen).with_columns(
+                entries = pl.DataFrame(chosen).with_columns(
                     (cs.all() - cs.numeric()).cast(pl.String),
                     line=pl.int_range(line, line + len(batch)),
                     error=pl.lit(None, pl.String),
                 )
+                yield self._records(entries)
                 line += len(batch)
         if line - 1 != listed:
             raise UserError(f"{name} lists {listed:,} rows, but holds {line - 1:,}. Get a fresh copy.")

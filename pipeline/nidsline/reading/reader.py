@@ -32,7 +32,25 @@ class Reader(ABC):
 
     @abstractmethod
     def frames(self) -> Iterator[pl.DataFrame]:
-        """Each record's `line`, `error` and the layout's columns, as numbers or text."""
+        """Each record's `line`, `error` and the layout's columns, as numbers or text.
+
+        A frame may have a label column that the layout lacks, if one turns up later in the file.
+        """
+
+    def _records(self, entries: pl.DataFrame) -> pl.DataFrame:
+        """Without the entries that the format excludes."""
+        format = self.layout.format
+        if format.exclude is not None:
+            absent = {c.name: pl.lit(None, pl.String) for c in format.columns if c.name not in entries}
+            why = pl.when(pl.col("error").is_null()).then(format.exclude)
+            kinds = pl.col(format.names("kind")).cast(pl.String)
+            reasons = (
+                entries.lazy().with_columns(**absent).with_columns(kinds).select(why).collect().to_series()
+            )
+            if reasons.count():
+                self.excluded.update(dict(reasons.drop_nulls().value_counts().rows()))
+                entries = entries.filter(reasons.is_null())
+        return format.repair(entries)
 
 
 def open_reader(source: Source, stream: io.BufferedReader, hints: Hints) -> Reader:

@@ -2,26 +2,31 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import starmap
 from statistics import mode
 
 from nidsline.errors import UserError
+from nidsline.formats import zeek
 from nidsline.formats.base import MISSING, number
 from nidsline.reading.hints import Hints
 from nidsline.reading.layout import (
     SAMPLED_LINES,
     Layout,
+    NoTraffic,
     Unrecognised,
     by_header,
     candidates,
     check_columns,
     check_width,
+    wants_own_table,
 )
 
 SEPARATORS = ",;\t|"
 MAX_LINES_ABOVE_HEADER = 50
-ZEEK_GAP = "   "  # IoT-23 sets its label columns off with this rather than with tabs
+GAPPED_HEADER = re.compile(rf"tunnel_parents{zeek.GAP}label")  # as pandas leaves IoT-23's last columns
 
 csv.field_size_limit(1 << 30)  # the reader limits whole lines instead
 
@@ -36,13 +41,66 @@ def recognise(name: str, head: bytes, hints: Hints) -> Layout:
     text = head.decode(errors="replace")
     if "\n" not in text and "\r" in text.strip():
         raise UserError(f"{name} ends its lines with a carriage return alone. Save it as CSV in UTF-8.")
-    text = text.replace(ZEEK_GAP, "\t") if "#fields\t" in text else text
     check_width(name, declared := len(re.findall(r"(?im)^[ \t]*@attribute\s", text)))
     sampled = SAMPLED_LINES + declared  # ARFF names a column a line
     lines = [line.replace("\r", "") for line in text.split("\n", sampled)[:sampled]]
     if not any(line.strip() for line in lines):
-        raise Unrecognised(f"{name} is empty. Check that it was copied or downloaded in full.")
+        raise NoTraffic(f"{name} is empty. Check that it was copied or downloaded in full.")
+    if not wants_own_table(hints):
+        _refuse_other_zeek_logs(name, lines)
     separator = max(SEPARATORS, key=lambda s: _strength(lines, s))
+    if gaps := "#fields\t" in text or bool(GAPPED_HEADER.search(text)):
+        lines = [line.replace(zeek.GAP, separator) for line in lines]
+    try:
+        return replace(_separated(name, lines, separator, hints), gaps=gaps)
+    except Unrecognised:
+        if layout := _spaced(name, lines, hints):
+            return layout
+        raise
+
+
+def has_record(head: bytes) -> bool:
+    """Whether some line has several numbers, so that no header is to be expected after it."""
+    lines = (
+        line for line in head.decode(errors="replace").splitlines() if not line.startswith(("#", "%", "@"))
+    )
+    cells = (re.split(rf'[{SEPARATORS} "]', line) for line in lines)
+    return any(sum(number(cell) is not None for cell in row) > 3 for row in cells)
+
+
+def _is_conn_header(path: str, fields: Sequence[str]) -> bool:
+    """By what follows `#path` and `#fields`. Log filters give conn logs other paths, so the fields decide."""
+    return path not in zeek.REPEATING_LOGS and Layout(zeek.ZEEK, tuple(fields)).coverage >= 0.5
+
+
+def _zeek_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """The place of each `#fields` line, the log's path, and the fields."""
+    path = ""
+    for at, line in enumerate(lines):
+        if line.startswith("#path\t"):
+            path = line.split("\t")[1]
+        elif line.startswith("#fields\t"):
+            yield at, path, line.split("\t")[1:]
+
+
+def _refuse_other_zeek_logs(name: str, lines: list[str]) -> None:
+    headers = [(path, fields) for _, path, fields in _zeek_headers(lines)]
+    if headers and (path := headers[0][0]) not in ("", "conn") and not any(starmap(_is_conn_header, headers)):
+        raise NoTraffic.zeek_log(name, path)
+
+
+def _spaced(name: str, lines: list[str], hints: Hints) -> Layout | None:
+    """Prose has spaces too, so only a format that is written with them is looked for."""
+    lines = [line.rstrip() for line in lines]
+    for format in (format for format in candidates(hints) if format.spaced):
+        with suppress(UserError):
+            layout = _separated(name, lines, " ", replace(hints, format=format.name))
+            if hints.format or format.claims(layout.sample([line.split() for line in lines[layout.skip :]])):
+                return layout if layout.format is format else None
+    return None
+
+
+def _separated(name: str, lines: list[str], separator: str, hints: Hints) -> Layout:
     rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines]
     check_width(name, max(map(len, rows)))
     for skip, header, comment in _headers(lines, rows):
@@ -73,7 +131,8 @@ def _headers(lines: list[str], rows: list[list[str]]) -> Iterator[tuple[int, lis
             attributes.append(attribute[1])
         elif line.strip().lower() == "@data":
             yield at + 1, attributes, "%"
-        elif line.startswith("#fields\t"):
+    for at, path, _ in _zeek_headers(lines):
+        if path not in zeek.REPEATING_LOGS:
             yield at + 1, rows[at][1:], "#"
     for at, row in enumerate(rows[:MAX_LINES_ABOVE_HEADER]):
         if len(row) > 1 and not all(number(cell) is not None for cell in row[1::2] + row[-1:]):

@@ -1,5 +1,6 @@
 """Finding the files behind a path, and opening them whatever their packaging."""
 
+import bz2
 import errno
 import io
 import lzma
@@ -16,7 +17,11 @@ from typing import Any
 from nidsline.errors import UserError
 
 CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
-DATA_SUFFIXES = {".arff", ".binetflow", ".csv", ".data", ".gz", ".parquet", ".tsv", ".zip", ".zst"}
+OPENERS: dict[bytes, Any] = {b"BZh91AY&SY": bz2.BZ2File, b"\xfd7zXZ\0": lzma.LZMAFile}
+COMPRESSED = (".bz2", ".gz", ".xz", ".zst")
+DATA_SUFFIXES = {".arff", ".binetflow", ".csv", ".data", ".parquet", ".tsv", ".zip", *COMPRESSED}
+# As Zeek names a log, current or rotated: dns.log, dns.13:00:00-14:00:00.log.gz, dns.2024-03-01-13-00-00.log
+ZEEK_NAME = re.compile(r"(?P<path>[a-z][\w-]*?)(?P<period>[._]\d\d[\d:_+-]{6,})?\.log(\.\d+)?(\.\w+)?")
 LARGEST_NOTE = 1 << 20
 DAMAGE = (
     OSError,
@@ -40,6 +45,9 @@ class Source:
     content: bytes | None = None  # of a file that is only in memory
     limit: int | None = None  # on its size once decompressed
     size: int = 0  # of a member, as its zip file lists it
+    parts: tuple[
+        tuple[str, int], ...
+    ] = ()  # of a bundle: each file's name, and the lines that come before it
 
     @property
     def is_pipe(self) -> bool:
@@ -52,8 +60,19 @@ class Source:
         return self.name.removesuffix(f"/{self.member}")
 
     @property
+    def zeek_path(self) -> str | None:
+        """Which log it would be, if it were Zeek's."""
+        found = ZEEK_NAME.fullmatch(self.name.rpartition("/")[2])
+        return found["path"] if found else None
+
+    @property
     def may_be_a_note(self) -> bool:
         """Whether to pass over it, rather than stop, if it turns out not to be traffic."""
+        if found := ZEEK_NAME.fullmatch(self.name.rpartition("/")[2]):
+            if found["path"] == "conn":
+                return False
+            if found["period"] and self.found:
+                return True
         suffix = PurePosixPath(self.name).suffix.lower()
         large = self.member is None and self.path is not None and self.path.stat().st_size > LARGEST_NOTE
         return self.found and suffix not in DATA_SUFFIXES and not (large and suffix in (".txt", ""))
@@ -83,6 +102,9 @@ class Source:
                     import pyarrow as pa
 
                     stream = stack.enter_context(io.BufferedReader(pa.CompressedInputStream(stream, codec)))
+            for magic, opener in OPENERS.items():
+                if stream.peek(len(magic)).startswith(magic):
+                    stream = stack.enter_context(io.BufferedReader(opener(stream)))
             yield stream
 
 
@@ -98,7 +120,9 @@ def damage_named(name: str) -> Iterator[None]:
 
 
 def in_order(name: str) -> list[str | int]:
-    """A sort key that puts `day_2` before `day_10`."""
+    """A sort key that puts `day_2` before `day_10`, and logrotate's `conn.log.2` before `conn.log.1`."""
+    if rotated := re.fullmatch(r"(.*\.log)(?:\.(\d{1,3}))?(\.gz|\.bz2|\.xz|\.zst)?", name):
+        name = f"{rotated[1]}.{999 - int(rotated[2] or 0)}"
     return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split("([0-9]+)", name))]
 
 

@@ -13,14 +13,16 @@ from nidsline.formats.base import BENIGN, MISSING, TIME, Column
 from nidsline.formats.table import TOTAL, OwnTable, is_untyped
 from nidsline.parallel import prefetch
 from nidsline.reading import rules
+from nidsline.reading.bundles import located
 from nidsline.reading.hints import Hints
 from nidsline.reading.inference import infer_format, without_digit_groups
 from nidsline.reading.labels import Labeller
-from nidsline.reading.layout import Unrecognised
+from nidsline.reading.layout import NoTraffic, Unrecognised
 from nidsline.reading.matching import NONE, fields_of, first_rules, index_of
 from nidsline.reading.reader import open_reader
 from nidsline.reading.sources import Source, damage_named
 from nidsline.reading.times import TimeParser
+from nidsline.terminal import counted
 
 
 class Table:
@@ -43,22 +45,30 @@ class Table:
         self.rejected_labels: Counter[str] = Counter()
         self._rules = index_of(*(rules.read(path, hints) for path in hints.label_tables))
         self._whole = hints.label_all
+        self.has_records = False  # whether a well-formed one has been read
+        self.rejected: Counter[str] = Counter()  # until then, by reason
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        frames = (self._finish(frame) for frame in self.reader.frames() if len(frame))
+        frames = (self._noted(self._finish(frame)) for frame in self.reader.frames() if len(frame))
         with damage_named(self.name):
             yield from frames if self.source.is_pipe else prefetch(frames)
 
     @property
     def columns(self) -> list[str]:
         """Those that its frames have, or can be given."""
-        return [*self.layout.positions, *(() if self.layout.missing else self.format.derived)]
+        return [*self.layout.positions, *self.layout.derived]
+
+    def _noted(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if not self.has_records:
+            self.has_records = frame["error"].has_nulls()
+            self.rejected.update(dict(frame["error"].drop_nulls().value_counts().rows()))
+        return located(frame, self.source)
 
     def _finish(self, frame: pl.DataFrame) -> pl.DataFrame:
         format, values, faults = self.format, {}, []
         frame = self._without_totals(frame) if isinstance(format, OwnTable) else frame
         schema = frame.schema
-        for name in self.layout.positions:
+        for name in frame.drop("line", "error").columns:
             column, cell, dtype = format[name], pl.col(name), schema[name]
             if column.role != "feature" or not column.numeric:
                 values[name] = _text(cell, column, format.unset)
@@ -69,9 +79,9 @@ class Table:
                 values[name] = cell.cast(pl.Float32)
         frame = frame.with_columns(**values, error=pl.coalesce("error", *faults), file=pl.lit(self.name))
         frame = self._without_blanks(frame)
-        if (format.derived or format.units) and not self.layout.missing:
-            lacking = {name: rule for name, rule in format.derived.items() if name not in frame}
-            frame = frame.with_columns(**lacking, **format.units)
+        frame = frame.with_columns(**self.layout.derived)
+        if format.units and not self.layout.missing:
+            frame = frame.with_columns(**format.units)
         times = (
             self.times(frame[str(self.format.time)].cast(pl.String))
             if self.is_timed
@@ -158,17 +168,41 @@ def _number(cell: pl.Expr, column: Column, decimal_comma: bool) -> tuple[pl.Expr
 
 
 def tables(sources: Iterable[Source], hints: Hints, passed_over: list[str]) -> Iterator[Table]:
-    """Open each source in turn. Notes found beside the data are added to `passed_over`."""
-    sources = list(sources)
-    for at, source in enumerate(sources):
+    """Open each source in turn. Notes found beside the data are added to `passed_over`.
+
+    In the end, it is an error if none of them had a record.
+    """
+    causes: list[str] = []
+    has_records = False
+    for table in open_tables(sources, hints, passed_over, causes):
+        yield table
+        # The caller may have wanted only the header.
+        has_records = has_records or table.has_records or any(table.has_records for _ in table)
+        if not has_records:
+            causes.append(_why_no_record(table))
+    if causes and not has_records:
+        more = f" Nor has any of {len(causes) - 1:,} more files a record." if causes[1:] else ""
+        raise UserError(f"No record could be read: {causes[0]}{more}")
+
+
+def open_tables(
+    sources: Iterable[Source], hints: Hints, passed_over: list[str], causes: list[str]
+) -> Iterator[Table]:
+    """Empty files and a sensor's other logs are passed over too, and their `causes` noted."""
+    rest = iter(sources)
+    for source in rest:
         try:
             with source.open() as stream:
                 table = Table(source, stream, hints.of(source.name))
                 if is_untyped(table.format) and not (hints.expected or source.is_pipe):
-                    yield from tables(sources[at:], _typed(table.format, sources[at:], hints), passed_over)
+                    files = [source, *rest]
+                    yield from open_tables(files, _typed(table.format, files, hints), passed_over, causes)
                     return
                 hints = replace(hints, expected=hints.expected or table.format)
                 yield table
+        except NoTraffic as cause:
+            causes.append(str(cause))
+            passed_over.append(source.name)
         except Unrecognised:
             if not source.may_be_a_note:
                 raise
@@ -179,9 +213,18 @@ def _typed(untyped: Format, sources: Sequence[Source], hints: Hints) -> Hints:
     """With the format of a table of the user's own, worked out from all its rows."""
 
     def frames() -> Iterator[pl.DataFrame]:
-        for table in tables(
-            [each for each in sources if not each.is_pipe], replace(hints, expected=untyped), []
-        ):
+        files = [each for each in sources if not each.is_pipe]
+        for table in open_tables(files, replace(hints, expected=untyped), [], []):
             yield from (table._without_totals(frame) for frame in table.reader.frames())
 
     return replace(hints, expected=infer_format(untyped, frames(), hints))
+
+
+def _why_no_record(table: Table) -> str:
+    if table.rejected:
+        return f"every record of {table.name} is damaged ({counted(table.rejected, 5)}). Check its columns."
+    if excluded := {
+        why: n for why, n in table.reader.excluded.items() if n and why not in ("blank", "comment")
+    }:
+        return f"all of {table.name} is excluded ({counted(excluded, 5)}). {table.format.remedy}"
+    return f"{table.name} has a header and nothing more. Check that it was copied in full."
