@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import captures
 import commands
+import labelling
 import preparation
 import scoring
 
@@ -23,6 +24,7 @@ PARTS = {
     "scoring": scoring.rows,
     "capture": captures.rows,
     "reading": reading.rows,
+    "labelling": labelling.rows,
     "commands": commands.rows,
     "networks": training.plain_rows,
     "keras": training.keras_rows,

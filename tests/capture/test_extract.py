@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pytest
 from typer.testing import CliRunner
@@ -15,9 +14,9 @@ from capture.build import CLIENT, SECRET, SERVER, meter, pcap, pcapng, sizes, tc
 from nidsline.capture.meter import FlowMeter
 from nidsline.cli import extract as command
 from nidsline.errors import UserError
-from nidsline.formats.cic import CICFLOWMETER, FEATURES
-from nidsline.reading.sources import find
-from nidsline.reading.table import open_table
+from nidsline.formats.base import TIME
+from nidsline.formats.cic import FEATURES
+from support import read
 
 PACKETS = traffic(0)
 NIDS = (sys.executable, "-m", "nidsline")
@@ -36,12 +35,11 @@ def capture(tmp_path):
 def test_the_csv_reads_back_with_every_feature_and_start_time(capture, tmp_path):
     flows, counts = meter(pcap(PACKETS))
     assert extract(capture, "-o", tmp_path / "flows.csv").stderr == counts.summary() + "\n"
-    with open_table(find(tmp_path / "flows.csv")[0]) as table:
-        records = pl.concat(table)
+    records, table = read(tmp_path / "flows.csv")
     assert table.format.name == "cicflowmeter" and records["error"].is_null().all()
     features = records.select(column.name for column in FEATURES).to_numpy()
     np.testing.assert_allclose(features, flows[:, "Flow Duration":"Idle Min"].to_numpy(), rtol=1e-6)
-    assert records.select(CICFLOWMETER.clock).to_series().to_list() == flows["Timestamp"].to_list()
+    assert records[TIME].to_list() == flows["Timestamp"].to_list()
     assert SECRET not in (tmp_path / "flows.csv").read_bytes()
 
 

@@ -8,12 +8,6 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from nidsline.process import hidden
-
-with hidden("scipy.linalg"), hidden("cffi"):  # at the first call, Numba would load them to no purpose
-    import numba.core.typing.cffi_utils
-    import numba.np.arraymath
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 Struct: TypeAlias = Any  # an element of a structured array, whose fields compiled code reads as attributes
 

@@ -2,9 +2,7 @@
 
 import io
 import time
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import polars as pl
@@ -13,38 +11,15 @@ from nidsline.capture.accumulate import FLOW
 from nidsline.capture.assign import assign, expire, new_table, take_output
 from nidsline.capture.columns import flow_frame
 from nidsline.capture.container import Container
+from nidsline.capture.counts import PacketCounts
 from nidsline.capture.fragments import match_fragments, new_datagrams
 from nidsline.capture.packets import METERED, REASONS, SECOND, UNKNOWN_LINK
 from nidsline.capture.parse import LINK_NAMES, parse
 from nidsline.capture.streams import POLL_SECONDS, blocks, is_live
 from nidsline.errors import UserError
-from nidsline.terminal import counted
 
 MAX_OPEN_FLOWS = 400_000
 END_OF_TIME = 1 << 62
-
-
-@dataclass
-class PacketCounts:
-    """Packets in = metered + excluded, by reason."""
-
-    packets: int = 0
-    metered: int = 0
-    excluded: Counter[str] = field(default_factory=Counter)
-    flows: int = 0
-    evicted: int = 0  # flows that were ended early, as too many were open
-    cut_off: list[str] = field(default_factory=list)  # the captures that end in the middle of a packet
-
-    def summary(self) -> str:
-        excluded = f"; excluded: {counted(dict(self.excluded.most_common()))}" if self.excluded else ""
-        flows = f"{self.flows:,} flow{'' if self.flows == 1 else 's'}"
-        return f"{self.metered:,} of {self.packets:,} packets metered into {flows}{excluded}."
-
-    def warnings(self) -> Iterator[str]:
-        for name in self.cut_off:
-            yield f"{name} is cut off in the middle of a packet. Its whole packets were read."
-        if self.evicted:
-            yield f"Too many flows were open at once, so {self.evicted:,} were ended early."
 
 
 class FlowMeter:
@@ -65,12 +40,15 @@ class FlowMeter:
         """A frame with the columns and no flow."""
         return flow_frame(np.zeros(0, FLOW), [])
 
-    def read(self, stream: io.BufferedIOBase, name: str) -> Iterator[pl.DataFrame]:
+    def read(
+        self, stream: io.BufferedIOBase, name: str, check_size: Callable[[int], None] = lambda size: None
+    ) -> Iterator[pl.DataFrame]:
         """The flows that end in this stream. The others stay open for the next."""
         self._files.append(name)
         container, live = Container(name), is_live(stream)
-        silence, handed_on = 0.0, time.monotonic()
+        size, silence, handed_on = 0, 0.0, time.monotonic()
         for block in blocks(stream):
+            check_size(size := size + len(block))
             for data, packets in container.feed(block):
                 yield from self._meter(data, packets, container.packets - len(packets) + 1)
             silence = 0 if block else silence + POLL_SECONDS

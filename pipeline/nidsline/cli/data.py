@@ -49,7 +49,11 @@ def inspect(
     found = survey(
         [source for path in files for source in find(path)], Hints(format, label, tuple(benign or ()))
     )
-    rows = found.rows
+    rows, packets = found.rows, Counter[str]()
+    for counts in filter(None, (file.packets for file in found.files.values())):
+        packets.update({"in": counts.packets, "metered": counts.metered, **counts.excluded})
+        for warning in counts.warnings():
+            say(warning)
     summary = {
         "format": found.format,
         "rows": rows.kept + rows.excluded["unlabelled"],
@@ -59,6 +63,7 @@ def inspect(
         "rejected_by_reason": +rows.rejected,
         "set_aside": {reason: count for reason, count in (+rows.excluded).items() if reason != "unlabelled"},
         "unreadable_times": sum(file.unreadable_times for file in found.files.values()),
+        "packets": packets,
         "missing_features": sorted({name for file in found.files.values() for name in file.missing}),
     }
     if as_json:
@@ -193,7 +198,7 @@ def _report(name: str, added: "Added") -> None:
             print(printable(f"{role.title()}s: {', '.join(added.format.names(role)) or 'none'}"))
     for line in (*added.matches, f"Labels: {counted(added.summary.labels) or 'none'}. {added.summary.rows}."):
         print(printable(line))
-    for warning in added.summary.time_warnings():
+    for warning in added.summary.remarks():
         say(warning)
     print(f"Added {len(added.files) - len(added.known)} file(s) of {added.format.title} to data/raw/{name}.")
     print(f"Next: nids train EXPERIMENT --dataset {name}")

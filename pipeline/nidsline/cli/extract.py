@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 import typer
 
 from nidsline.errors import UserError
+from nidsline.project.folder import Project
+from nidsline.project.git import keep_out_of_git
 from nidsline.terminal import say
 
 if TYPE_CHECKING:
@@ -53,6 +55,8 @@ def extract(
         _check_output(output, header)
         with atomic_write(output.resolve()) as partial, partial.open("wb") as file:
             _write(header, frames, file)
+        if project := Project.nearest():
+            keep_out_of_git(project, [output])
     for line in (*meter.counts.warnings(), meter.counts.summary()):
         say(line)
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -24,30 +23,40 @@ Sink = Callable[[pl.DataFrame], None]
 
 
 def count_rows(table: Table, summary: DataSummary, keep: Sink, reject: Sink) -> None:
-    rows = RowCounts()
+    names = [source.name for source in (table.source, *table.reader.following)]
+    counts = {name: RowCounts() for name in names}
     for frame in table:
+        for file, error, attack, family, count in (
+            frame.group_by("file", "error", "attack", "family").len().rows()
+        ):
+            if error:
+                counts[file].rejected[error] += count
+            elif attack is None:
+                counts[file].excluded["unlabelled"] += count
+            else:
+                counts[file].kept += count
+                summary.labels[attack] += count
+                summary.families[family] += count
         if frame["attack"].has_nulls():
-            damaged = frame.filter(pl.col("error").is_not_null()).select("file", "line", "error")
-            reject(damaged)
-            rows.rejected.update(dict(damaged["error"].value_counts().rows()))
-            rows.excluded["unlabelled"] += frame["attack"].null_count() - len(damaged)
+            reject(frame.drop_nulls("error").select("file", "line", "error"))
             frame = frame.drop_nulls("attack")
-        for attack, family, count in frame.group_by("attack", "family").len().rows():
-            summary.labels[attack] += count
-            summary.families[family] += count
-        rows.kept += len(frame)
         keep(frame.drop("error"))
-    rows.excluded += table.reader.excluded
-    summary.rows += rows
+    counts[table.name].excluded += table.reader.excluded
     summary.unknown_labels = sorted({*summary.unknown_labels, *table.labeller.unknown.values()})
-    is_test, layout = table.format.is_test(table.name, rows.kept), table.layout
-    summary.files[table.name] = FileSummary(
-        rows=rows, missing=layout.missing, identifiers=layout.identifiers, test=is_test, **time_facts(table)
+    for name, rows in counts.items():
+        file = file_summary(table) if name == table.name else FileSummary()
+        file.rows, file.test = rows, table.format.is_test(name, rows.kept)
+        file.missing, file.identifiers = table.layout.missing, table.layout.identifiers
+        summary.files[name] = file
+        summary.rows += rows
+
+
+def file_summary(table: Table) -> FileSummary:
+    """Of a table that has been read: what the user should be told of its times and packets."""
+    times, packets = table.times, table.reader.packets
+    return FileSummary(
+        unreadable_times=times.unreadable, date_order_unknown=times.order_unknown, packets=packets
     )
-
-
-def time_facts(table: Table) -> dict[str, Any]:
-    return {"unreadable_times": table.times.unreadable, "date_order_unknown": table.times.order_unknown}
 
 
 def _rejected_classes(table: Table, benign: Sequence[str]) -> Counter[str]:

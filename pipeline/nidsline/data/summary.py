@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from nidsline.accounting import RowCounts
+from nidsline.capture.counts import PacketCounts
 
 if TYPE_CHECKING:
     from nidsline.formats import Format
 
 
 class Summary(BaseModel, defer_build=True):
-    """Of rows in one format, which the first three fields record."""
+    """Of rows in one format, which the first four fields record."""
 
     format: str = ""
     ignored: list[str] = []
+    corrected_meter: bool = False
     table: dict[str, Any] | None = None
     rows: RowCounts = RowCounts()
 
@@ -32,9 +34,12 @@ class FileSummary(BaseModel, defer_build=True):
     identifiers: list[str] = []
     unreadable_times: int = 0
     date_order_unknown: bool = False  # its dates were read day first, and may be month first
+    packets: PacketCounts | None = None  # of a capture, with the rotated ones that follow it
     test: bool = False  # under the official protocol
 
-    def time_warnings(self, name: str) -> Iterator[str]:
+    def remarks(self, name: str) -> Iterator[str]:
+        if self.packets:
+            yield from (*self.packets.warnings(), f"{name}: {self.packets.summary()}")
         if self.unreadable_times:
             yield f"{name}: {self.unreadable_times:,} times cannot be read, and are left empty."
         if self.date_order_unknown:
@@ -50,8 +55,8 @@ class DataSummary(Summary):
     files: dict[str, FileSummary] = {}
     passed_over: list[str] = []
 
-    def time_warnings(self) -> list[str]:
-        return [warning for name, file in self.files.items() for warning in file.time_warnings(name)][:5]
+    def remarks(self) -> list[str]:
+        return [warning for name, file in self.files.items() for warning in file.remarks(name)][:5]
 
 
 class SplitSummary(Summary):

@@ -7,6 +7,7 @@ from typing import Any
 from nidsline.errors import UserError
 from nidsline.formats import table
 from nidsline.formats.base import BENIGN, Format
+from nidsline.formats.cic import CORRECTED
 from nidsline.formats.common import COMMON
 
 __all__ = ["BENIGN", "FORMATS", "Format", "named", "restore"]
@@ -43,8 +44,7 @@ def restore(record: Mapping[str, Any]) -> Format:
     """The format of a lineage step or a stored model, as `Format.record` wrote it there."""
     if record["format"] == table.NAME:
         return table.restore(**record["table"])
-    return (
-        COMMON
-        if record["format"] == COMMON.name
-        else named(record["format"]).ignoring(record.get("ignored", ()))
-    )
+    if record["format"] == COMMON.name:
+        return COMMON
+    format = CORRECTED if record.get("corrected_meter") else named(record["format"])
+    return format.ignoring(record.get("ignored", ()))

@@ -119,6 +119,7 @@ class Format:
     spaced: bool = False  # whether spaces may separate its fields
     pads_short_rows: bool = False  # whether a row with too few fields is read, with empty cells
     repair: Callable[[pl.DataFrame], pl.DataFrame] = lambda cells: cells  # undoes a known fault of copies
+    corrected_meter: bool = False  # whether its rows are of the corrected CICFlowMeter, or of ours
     ignored: tuple[str, ...] = ()  # features that the user turned into identifiers
 
     def __getitem__(self, name: str) -> Column:
@@ -159,7 +160,8 @@ class Format:
         return changed
 
     def record(self) -> dict[str, Any]:
-        return {"format": self.name} | ({"ignored": list(self.ignored)} if self.ignored else {})
+        traits = {"ignored": list(self.ignored), "corrected_meter": self.corrected_meter}
+        return {"format": self.name} | {name: value for name, value in traits.items() if value}
 
     def capture(self, file: str) -> str:
         """Files with the same capture continue one another."""

@@ -1,11 +1,13 @@
 """The Java CICFlowMeter: CIC-IDS2017, CSE-CIC-IDS2018, CIC-DDoS2019 and the meter's own output."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
-from nidsline.formats.base import BENIGN, Column, Format, classes, identifiers, labels
+from nidsline.formats.base import BENIGN, Column, Format, classes, identifiers, key, labels
 from nidsline.formats.cic_names import words
 from nidsline.formats.common import common, transport
 
@@ -177,3 +179,9 @@ CICFLOWMETER = Format(
     ),
     merged=dict.fromkeys(("DDoS HOIC", "DDoS LOIC-HTTP", "DDoS LOIC-UDP"), "DDoS"),
 )
+CORRECTED = replace(CICFLOWMETER, corrected_meter=True)
+
+
+def with_meter(format: Format, header: Sequence[str]) -> Format:
+    """Only the corrected meter writes ICMP's columns. Its flows end elsewhere, so its values differ."""
+    return CORRECTED if format is CICFLOWMETER and "icmptype" in map(key, header) else format

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nidsline.data.clean import time_facts
-from nidsline.data.summary import FileSummary
+from nidsline.data.clean import file_summary
 from nidsline.detectors.base import Detector, Predictor
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import SAMPLED_ROWS
@@ -29,6 +28,10 @@ from nidsline.reading.table import Table, open_tables, tables
 from nidsline.terminal import counted, marked, say
 
 ROWS_AT_ONCE = 100_000
+OTHER_METER = (
+    "of the model's training rows and these flows, only one was measured as the corrected CICFlowMeter does. "
+    "Expect missed attacks and false alarms, or train on flows like these"
+)
 PORTS = ("src_port", "dst_port")
 FRONT = {
     "file": pl.String,
@@ -69,7 +72,7 @@ class Scorer:
         deployed: Callable[[], Model] | None = None,
         hints: Hints = Hints(),  # noqa: B008 (it is frozen)
     ) -> None:
-        self.hints, self._time_warnings = hints, list[str]()
+        self.hints, self._remarks = hints, list[str]()
         self.deployed = deployed
         self.sources = sources
         self.explain = explain
@@ -81,6 +84,7 @@ class Scorer:
 
     def _use(self, model: Model) -> None:
         self.model, self._extract = model, FeatureExtractor(model.features)
+        self._meters_differ = False
         self._empty: Counter[str] = Counter()
         self._priorities = np.full(
             SAMPLED_ROWS, np.inf
@@ -110,7 +114,7 @@ class Scorer:
                     yield self._score(rows, table, stream).match_to_schema(
                         schema, missing_columns="insert", extra_columns="ignore"
                     )
-            self._time_warnings += FileSummary(**time_facts(table)).time_warnings(table.name)
+            self._remarks += file_summary(table).remarks(table.name)
         if schema is None:
             raise UserError("No traffic files were found. Check the path.")
 
@@ -127,6 +131,10 @@ class Scorer:
     def _check(self, table: Table) -> list[str]:
         """Refuse a file that lacks the model's features. Returns its identifiers."""
         self.model.features.check(table.name, table.columns, table.format)
+        ours = self.model.features.format
+        self._meters_differ |= (
+            ours.name == table.format.name and ours.corrected_meter != table.format.corrected_meter
+        )
         return [*(["timestamp"] if table.is_timed else []), *table.layout.identifiers]
 
     def _score(self, frame: pl.DataFrame, table: Table, stream: Predictor) -> pl.DataFrame:
@@ -188,6 +196,7 @@ class Scorer:
             if 2 * count > self.labels.total() and not model.features.format[n].sparse
         ]
         remarks = {
+            "The meters differ": OTHER_METER if self._meters_differ else "",
             "Passed over": ", ".join(self.passed_over),
             "Unreadable records": "; ".join(
                 f"{reason} ({count:,})" for reason, count in self.errors.most_common(5)
@@ -195,7 +204,7 @@ class Scorer:
             "Mostly empty, so filled with typical training values": ", ".join(empty),
             "The traffic has drifted from the training data, by an attack or otherwise. Moved most": moved,
         }
-        return [f"{remark}: {found}." for remark, found in remarks.items() if found] + self._time_warnings[:5]
+        return [f"{remark}: {found}." for remark, found in remarks.items() if found] + self._remarks[:5]
 
 
 def _places(valid: pl.Series) -> pl.Series:

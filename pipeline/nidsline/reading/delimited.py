@@ -170,7 +170,7 @@ class DelimitedParser:
 
         A record spans lines only if that makes it whole, so a stray quote costs one line.
         """
-        texts = dict(zip(places.tolist(), lines.gather(places), strict=True))
+        texts: dict[int, str] = dict(zip(places.tolist(), lines.gather(places), strict=True))
         unpaired = [at for at, text in texts.items() if text.count('"') % 2]
         closing, end = dict(pairwise(unpaired)), 0
         for at, text in texts.items():

@@ -8,6 +8,8 @@ from pkgutil import resolve_name
 
 import polars as pl
 
+from nidsline.capture import PCAP_MAGIC, PCAPNG_MAGIC
+from nidsline.capture.counts import PacketCounts
 from nidsline.reading.hints import Hints
 from nidsline.reading.layout import Layout
 from nidsline.reading.sources import Source
@@ -15,6 +17,7 @@ from nidsline.reading.sources import Source
 # By how a file starts, once it is decompressed. The first that fits reads it.
 READERS = {
     b"PAR1": "nidsline.reading.parquet:ParquetReader",
+    **dict.fromkeys((*PCAP_MAGIC, PCAPNG_MAGIC), "nidsline.reading.captures:CaptureReader"),
     b"": "nidsline.reading.text:TextReader",
 }
 
@@ -23,12 +26,18 @@ class Reader(ABC):
     """It is made from a source, its open stream and the hints, and has then recognised the `layout`."""
 
     layout: Layout
+    packets: PacketCounts | None = None  # if it meters a capture
     has_blank_lines = False  # whether a record of empty cells is no record
     ends_abruptly = False  # whether the latest frame's last cell may be cut short
 
     def __init__(self, source: Source, stream: io.BufferedReader, hints: Hints) -> None:
         self.source = source
         self.excluded: Counter[str] = Counter()  # what was no record, by reason
+        self.following: list[Source] = []  # later files that it reads too
+
+    def continues_in(self, source: Source) -> bool:
+        """Whether a record that begins in this file may end in the next, which it must then be given."""
+        return False
 
     @abstractmethod
     def frames(self) -> Iterator[pl.DataFrame]:

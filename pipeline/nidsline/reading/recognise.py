@@ -36,7 +36,7 @@ def recognise(name: str, head: bytes, hints: Hints) -> Layout:
     if b"\0" in head[:4096]:
         raise Unrecognised(
             f"{name} is binary, not UTF-8 text or Parquet. Save a spreadsheet or UTF-16 text as CSV in "
-            "UTF-8; turn a packet capture into flows with a flow meter."
+            "UTF-8, and a packet capture as pcap or pcapng."
         )
     text = head.decode(errors="replace")
     if "\n" not in text and "\r" in text.strip():

@@ -4,12 +4,14 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.formats import Format
 from nidsline.formats.base import BENIGN, MISSING, TIME, Column
+from nidsline.formats.cic import with_meter
 from nidsline.formats.table import TOTAL, OwnTable, is_untyped
 from nidsline.parallel import prefetch
 from nidsline.reading import rules
@@ -36,7 +38,7 @@ class Table:
     def __init__(self, source: Source, stream: io.BufferedReader, hints: Hints) -> None:
         self.source, self.name = source, source.name
         self.reader = open_reader(source, stream, hints)
-        self.format = self.reader.layout.format.ignoring(hints.ignore)
+        self.format = with_meter(self.reader.layout.format, self.reader.layout.header).ignoring(hints.ignore)
         self.layout = replace(self.reader.layout, format=self.format)
         self.labeller = Labeller(self.format, hints.benign)
         self.times = TimeParser(
@@ -68,7 +70,7 @@ class Table:
         format, values, faults = self.format, {}, []
         frame = self._without_totals(frame) if isinstance(format, OwnTable) else frame
         schema = frame.schema
-        for name in frame.drop("line", "error").columns:
+        for name in frame.drop("file", "line", "error", strict=False).columns:
             column, cell, dtype = format[name], pl.col(name), schema[name]
             if column.role != "feature" or not column.numeric:
                 values[name] = _text(cell, column, format.unset)
@@ -77,7 +79,8 @@ class Table:
                 faults.append(pl.when(garbled).then(pl.lit(f"{name} is not a number")))
             elif dtype != pl.Float32:
                 values[name] = cell.cast(pl.Float32)
-        frame = frame.with_columns(**values, error=pl.coalesce("error", *faults), file=pl.lit(self.name))
+        frame = frame.with_columns(**values, error=pl.coalesce("error", *faults))
+        frame = frame if "file" in frame else frame.with_columns(file=pl.lit(self.name))
         frame = self._without_blanks(frame)
         frame = frame.with_columns(**self.layout.derived)
         if format.units and not self.layout.missing:
@@ -190,7 +193,7 @@ def open_tables(
 ) -> Iterator[Table]:
     """Empty files and a sensor's other logs are passed over too, and their `causes` noted."""
     rest = iter(sources)
-    for source in rest:
+    while source := next(rest, None):
         try:
             with source.open() as stream:
                 table = Table(source, stream, hints.of(source.name))
@@ -198,6 +201,7 @@ def open_tables(
                     files = [source, *rest]
                     yield from open_tables(files, _typed(table.format, files, hints), passed_over, causes)
                     return
+                rest = _join_following(table, rest, hints)
                 hints = replace(hints, expected=hints.expected or table.format)
                 yield table
         except NoTraffic as cause:
@@ -207,6 +211,15 @@ def open_tables(
             if not source.may_be_a_note:
                 raise
             passed_over.append(source.name)
+
+
+def _join_following(table: Table, rest: Iterator[Source], hints: Hints) -> Iterator[Source]:
+    """Give a capture the rotated files after it, if they are labelled alike. Returns the others."""
+    for source in rest if table.reader.packets else ():
+        if hints.of(source.name) != hints.of(table.name) or not table.reader.continues_in(source):
+            return chain([source], rest)
+        table.reader.following.append(source)
+    return rest
 
 
 def _typed(untyped: Format, sources: Sequence[Source], hints: Hints) -> Hints:
@@ -221,6 +234,8 @@ def _typed(untyped: Format, sources: Sequence[Source], hints: Hints) -> Hints:
 
 
 def _why_no_record(table: Table) -> str:
+    if table.reader.packets:
+        return f"{table.name} has no IP traffic: {table.reader.packets.summary()}"
     if table.rejected:
         return f"every record of {table.name} is damaged ({counted(table.rejected, 5)}). Check its columns."
     if excluded := {

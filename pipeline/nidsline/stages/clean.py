@@ -33,7 +33,7 @@ def run(project: Project, name: str) -> None:
         step.update(clean(sources, folder, hints, settings.test))
         step.inputs = {os.path.relpath(f, project.root): sha for f, sha in zip(files, hashes, strict=True)}
     say(f"{marked(name, simulated=step.simulated)}: {step.rows}")
-    for warning in step.time_warnings():
+    for warning in step.remarks():
         say(warning)
     by_hand = [each.name for each in sources if settings.additions and each.file not in hints.by_file]
     say_lists(
