@@ -108,7 +108,7 @@ def test_a_damaged_model_folder_is_refused(home, tmp_path, damage):
 
 
 def test_each_kind_of_output_has_the_same_rows_and_formulas_stay_text(home, table, tmp_path):
-    table.with_columns(Timestamp=pl.lit("=1+1")).write_csv(tmp_path / "in.csv")
+    table.with_columns(pl.lit("=1+1").alias("Src IP")).write_csv(tmp_path / "in.csv")
     command = ("nids", "score", home / "model", tmp_path / "in.csv", "--alerts-only")
     done = run(*command)
     for suffix in ("jsonl", "parquet"):
@@ -117,7 +117,7 @@ def test_each_kind_of_output_has_the_same_rows_and_formulas_stay_text(home, tabl
     assert text["line"].equals(lines["line"]) and lines["line"].equals(
         pl.read_parquet(tmp_path / "out.parquet")["line"]
     )
-    assert (text["timestamp"][0], lines["timestamp"][0]) == ("'=1+1", "=1+1")
+    assert (text["src_ip"][0], lines["src_ip"][0]) == ("'=1+1", "=1+1")
     assert f"1,000 records, {len(text)} alerts" in done.stderr
     assert "is one of the files to score" in run(*command, "--output", tmp_path / "in.csv", ok=False).stderr
 

@@ -105,7 +105,7 @@ class Commands:
     def every_row_has_its_label(self):
         project = self.registry.project
         found = {
-            name: Counter(survey(sources_of(project, entry), entry.hints(project.root))["labels"])
+            name: Counter(survey(sources_of(project, entry), entry.hints(project.root)).labels)
             for name, entry in project.params().datasets.items()
         }
         assert found == self.rows

@@ -91,7 +91,7 @@ def test_labels_and_classes(tmp_path):
     def classes(count):
         folder = tmp_path / str(count)
         summary = cleaned(labelled(tmp_path / "a", count), folder / "clean", label="y")
-        return split(folder / "clean", summary, Splitting(protocol="random"), folder)["classes"]["train"]
+        return split(folder / "clean", summary, Splitting(protocol="random"), folder).classes["train"]
 
     assert len(classes(MAX_CLASSES)) == MAX_CLASSES
     with pytest.raises(UserError, match="201 classes, and the limit is 200"):
@@ -101,7 +101,7 @@ def test_labels_and_classes(tmp_path):
 
 
 def test_the_values_of_a_category(every_stage, tmp_path):
-    values = ["common"] * 1000 + [f"v{n}" for n in range(MAX_VALUES)]
+    values = ["common"] * MAX_VALUES + [f"v{n}" for n in range(MAX_VALUES)]
     table = pl.DataFrame({"User Agent": values}).with_columns(x=pl.int_range(pl.len()) % 7, y=pl.lit("bad"))
     table.write_csv(path := tmp_path / "a.csv")
     refusal = (

@@ -95,7 +95,8 @@ def test_a_batch_keeps_the_table_that_labelled_it(office, tmp_path):
     scan, bot = logs.rules(tmp_path / "scan.csv", "Scan", "10.0.9.9"), logs.rules(tmp_path / "bot.csv", "Bot")
     office.nids("data", "add", "office", incident, "--label-table", scan, "--label-all", "Benign")
     office.nids("train", "trees", "--dataset", "office", "--set", "rounds=10")
-    office.nids("data", "add", "office", incident, "--label-table", bot)
+    bots = logs.write(tmp_path / "bots.log", logs.attacked(logs.office(seed=4), 200))
+    office.nids("data", "add", "office", bots, "--label-table", bot, "--label-all", "Benign")
     logs.write(tmp_path / "inbox/day.log", logs.with_slow_attack(seed=3))
     registry = Registry(Project(office.root), "trees")
     assert Retraining(registry, tmp_path / "inbox", Policy(label_all="Benign")).run()["outcome"] == "promoted"

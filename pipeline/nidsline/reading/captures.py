@@ -22,6 +22,7 @@ class CaptureReader(Reader):
         self._stream, self._meter = stream, FlowMeter()
         self.layout = Layout(CICFLOWMETER, tuple(self._meter.empty().drop("file", "line").columns))
         self.packets = self._meter.counts
+        self._coming = self._flows()
 
     def continues_in(self, source: Source) -> bool:
         if source.is_pipe:
@@ -32,7 +33,7 @@ class CaptureReader(Reader):
     def frames(self) -> Iterator[pl.DataFrame]:
         columns = {name: pl.col(self.layout.header[at]) for name, at in self.layout.positions.items()}
         columns["timestamp"] = columns["timestamp"].dt.epoch("us")
-        for flows in self._flows():
+        for flows in self._coming:
             yield flows.select("file", "line", **columns, error=pl.lit(None, pl.String))
 
     def _flows(self) -> Iterator[pl.DataFrame]:

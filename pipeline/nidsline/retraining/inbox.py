@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,10 +27,12 @@ class Arrival:
         if self.path.suffix.lower() not in (".gz", ".zst", ".zip"):
             return self.sha256
         digest = hashlib.sha256()
-        with suppress(UserError):  # damage is reported when it is read
+        try:
             for source in find(self.path):
                 with source.open() as stream:
                     hashlib.file_digest(stream, lambda: digest)
+        except UserError:  # damage is reported when it is read
+            return self.sha256
         return digest.hexdigest()
 
 
