@@ -71,7 +71,7 @@ def assign(table: FlowTable, packets: np.ndarray, file: int, first_line: int) ->
         if packet.status >= NO_TIME:
             continue
         table.totals[0].now = packet.time
-        if not expire(table, packet.time):
+        if not _expire(table, packet.time):
             return at
         if packet.status == METERED:
             _add(table, packet, file, first_line + at)
@@ -81,6 +81,11 @@ def assign(table: FlowTable, packets: np.ndarray, file: int, first_line: int) ->
 @compiled
 def expire(table: FlowTable, now: int) -> bool:
     """End the flows whose time is up. False if the output must be taken first."""
+    return _expire(table, now)
+
+
+@inlined
+def _expire(table: FlowTable, now: int) -> bool:
     while table.totals[0].output < len(table.output):
         slot = oldest(table.closed)
         if not (slot and _timed_out(table.flows[slot], now)):

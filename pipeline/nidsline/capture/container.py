@@ -10,6 +10,7 @@ from nidsline.capture.jit import Struct, compiled, inlined
 from nidsline.capture.packets import METERED, NO_TIME, PACKET, SECOND, unsigned
 from nidsline.errors import UserError
 
+BLOCK = 1 << 20
 BATCH = 4096  # packets, few enough to stay in the processor's cache
 MAX_PACKET = 1 << 18  # libpcap's, unless the file's snap length is larger
 MAX_BLOCK = 16 << 20
@@ -40,16 +41,20 @@ class Container:
     def __init__(self, name: str) -> None:
         self.name = name
         self.packets = 0
-        self.rest = b""  # the start of a packet or header whose end has yet to come
+        self.rest = 0  # bytes of a packet or header whose end has yet to come
+        self._buffer = np.empty(MAX_BLOCK + 2 * BLOCK, np.uint8)  # it starts with those
         self._magic = b""
         self._order = "<"
         self._interfaces = np.zeros(0, INTERFACE)
         self._batch = np.zeros(BATCH, PACKET)
 
-    def feed(self, block: bytes) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Bytes, and the packets that are whole in them. Each batch overwrites the last."""
-        content, at = self.rest + block, 0
-        data = np.frombuffer(content, np.uint8)
+    def room(self) -> memoryview:
+        """Where the next block is to be read to."""
+        return self._buffer[self.rest : self.rest + BLOCK].data
+
+    def feed(self, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Take a block of this size. Yields bytes, and the packets that are whole in them, until the next."""
+        data, at = self._buffer[: self.rest + size], 0
         while True:
             count, stop = 0, HEADER
             if self._magic:
@@ -60,15 +65,17 @@ class Container:
                 yield data, self._batch[:count]
             if stop in DAMAGE:
                 raise self._damaged(DAMAGE[stop])
-            size = self._read_header(memoryview(content)[at:]) if stop == HEADER else 0
-            if not size and count < BATCH:
+            header = self._read_header(data[at:].data) if stop == HEADER else 0
+            if not header and count < BATCH:
                 break
-            at += size
-        self.rest = content[at:]
+            at += header
+        self.rest = len(data) - at
+        data[: self.rest] = data[at:]
 
     def close(self) -> None:
         if not self._magic:
-            problem = "ends within its header" if is_capture(self.rest) else "is not a pcap or pcapng capture"
+            started = is_capture(self._buffer[: self.rest].tobytes())
+            problem = "ends within its header" if started else "is not a pcap or pcapng capture"
             raise UserError(f"{self.name} {problem if self.rest else 'is empty'}. Check what wrote it.")
 
     def _read_header(self, view: memoryview) -> int:

@@ -11,8 +11,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 Struct: TypeAlias = Any  # an element of a structured array, whose fields compiled code reads as attributes
 
-# The loops allocate nothing, so they do without reference counts, which would cost more than their work.
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"error_model": "numpy"}  # no check for division by zero
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 BUILD = hashlib.sha256(SOURCES + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:12]  # type: ignore[attr-defined]
 

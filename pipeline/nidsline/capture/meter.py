@@ -15,7 +15,7 @@ from nidsline.capture.counts import PacketCounts
 from nidsline.capture.fragments import match_fragments, new_datagrams
 from nidsline.capture.packets import METERED, REASONS, SECOND, UNKNOWN_LINK
 from nidsline.capture.parse import LINK_NAMES, parse
-from nidsline.capture.streams import POLL_SECONDS, blocks, is_live
+from nidsline.capture.streams import POLL_SECONDS, is_live, read_blocks
 from nidsline.errors import UserError
 
 MAX_OPEN_FLOWS = 400_000
@@ -46,12 +46,12 @@ class FlowMeter:
         """The flows that end in this stream. The others stay open for the next."""
         self._files.append(name)
         container, live = Container(name), is_live(stream)
-        size, silence, handed_on = 0, 0.0, time.monotonic()
-        for block in blocks(stream):
-            check_size(size := size + len(block))
-            for data, packets in container.feed(block):
+        total, silence, handed_on = 0, 0.0, time.monotonic()
+        for size in read_blocks(stream, container.room):
+            check_size(total := total + size)
+            for data, packets in container.feed(size):
                 yield from self._meter(data, packets, container.packets - len(packets) + 1)
-            silence = 0 if block else silence + POLL_SECONDS
+            silence = 0 if size else silence + POLL_SECONDS
             if silence:  # no packet tells the time, so the wait does
                 yield from self._expire(int(self._table.totals["now"][0] + silence * SECOND))
             if live and time.monotonic() - handed_on >= POLL_SECONDS:

@@ -2,9 +2,8 @@
 
 import io
 import select
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-BLOCK = 1 << 20
 POLL_SECONDS = 0.25  # the longest that a live stream's flows wait to be handed on
 
 
@@ -13,14 +12,15 @@ def is_live(stream: io.BufferedIOBase) -> bool:
     return isinstance(getattr(stream, "raw", None), io.FileIO) and not stream.seekable()
 
 
-def blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
-    """A live stream gives an empty block for each POLL_SECONDS in which nothing came."""
+def read_blocks(stream: io.BufferedIOBase, room: Callable[[], memoryview]) -> Iterator[int]:
+    """Read each block into `room()`, and yield its size: 0 for each POLL_SECONDS that a live one is silent."""
     if not is_live(stream):
-        yield from iter(lambda: stream.read(BLOCK), b"")
+        yield from iter(lambda: stream.readinto(room()), 0)
         return
-    block = stream.read1(BLOCK)  # this empties the stream's own buffer, which `select` cannot see
-    while block:
-        yield block
+    while block := stream.read1(
+        len(room())
+    ):  # this empties the stream's own buffer, which `select` cannot see
+        room()[: len(block)] = block
+        yield len(block)
         while not select.select([stream], [], [], POLL_SECONDS)[0]:
-            yield b""
-        block = stream.read1(BLOCK)
+            yield 0
