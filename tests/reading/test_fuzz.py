@@ -18,10 +18,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import sensors
 from nidsline.data.clean import count_rows
 from nidsline.data.summary import DataSummary
 from nidsline.errors import UserError
 from nidsline.reading.hints import Hints
+from nidsline.reading.jsonarrays import SPREAD
 from nidsline.reading.sources import find
 from nidsline.reading.table import tables
 from support import simulated
@@ -31,7 +33,19 @@ JUNK = [
     *(bytes([byte]) for byte in b",\"\n\r\x96; \0-e{}[]\t|#%'\\:.*^$"),
     *(b"", b"NaN", b"1e999", b"null", b"\n\n", b"\\ud800", b"\xef\xbb\xbf", b"\n@data\n", b"\n#fields\t"),
 ]
-TEXTS = ("nsl-kdd", "cicids2018", "awid3", "own", "arff", "zeek", "zeek-json", "suricata", "own-json")
+TEXTS: tuple[str, ...] = (
+    "nsl-kdd",
+    "cicids2018",
+    "awid3",
+    "own",
+    "arff",
+    "zeek",
+    "zeek-json",
+    "suricata",
+    "own-json",
+)
+SENSORS = ("nfdump-short", "nfdump-lines", "nfdump-array", "vpc", "vpc-no-header", "nfstream", "netflow-v3")
+TEXTS += (*SENSORS, "zeek-logs")
 KINDS = (*TEXTS, "parquet", "own-parquet", "gzip", "zstd", "zip")
 
 
@@ -73,7 +87,14 @@ def originals(tmp_path_factory):
         for n in range(60)
     )
     attributes = "".join(f"@attribute '{name}' real\n" for name in cic.columns)
+    found |= {style: text.encode() for style, (_, text) in sensors.files(60).items()}
+    logs = (
+        sensors.zeek_log(conns),
+        sensors.zeek_log([sensors.dns(0)], "dns"),
+        sensors.zeek_log([sensors.zeek(0)]),
+    )
     return found | {
+        "zeek-logs": "".join(logs).encode(),
         "own": own.write_csv(quote_style="non_numeric").encode(),
         "arff": f"@relation flows\n{attributes}@data\n% rows\n{cic.write_csv(include_header=False)}".encode(),
         "zeek": f"#separator \\x09\n#path\tconn\n#fields\t{zeek}#close\t2024\n".encode(),
@@ -117,6 +138,8 @@ def check(path, hints):
         counted, content = table.layout.skip + rows.total, unpacked(path, table.source)
         if content.startswith(b"PAR1"):
             assert counted == pq.read_metadata(path).num_rows
+        elif SPREAD.match(content):  # a record has many lines
+            assert rows.total <= content.count(b"{") + content.count(b"}") + 1
         else:
             there = len(content.removesuffix(b"\n").split(b"\n"))
             spanning = b'"' in content and not content.startswith(b"{")  # a quoted cell can span lines

@@ -21,6 +21,21 @@ WHOLE = {
     "sensors/zeek-json-conn.log.gz": (0, 576, {}),
     "sensors/suricata-eve.json.gz": (0, 3_512, {}),
     "sensors/nf-bot-iot-v2-sample.csv.gz": (278_781, 0, {"Benign": 1_285, "DoS": 167_004, "Theft": 33}),
+    "sensors/nfdump.csv.gz": (0, 4_593, {}),
+    "sensors/nfdump.json.gz": (0, 4_593, {}),
+    "sensors/nfstream.csv.gz": (0, 1_177, {}),
+    "iot-23/capture-8-1.csv.gz": (10_403, 0, {"Malicious": 8_222}),
+    "iot-23/capture-20-1.csv.gz": (3_209, 0, {"Malicious": 16}),
+    "iot-23/capture-44-1.csv.gz": (237, 0, {"Malicious": 26}),
+    "iot-23/capture-42-1.conn.log.labeled.gz": (4_426, 0, {"Malicious": 6}),
+    "iot-23/honeypot-4-1.conn.log.labeled.gz": (452, 0, {"Benign": 452}),
+    "incidents/server/2024-04-19": (0, 31_367, {}),
+    "incidents/server/2024-04-20": (0, 39_073, {}),
+    "incidents/server/2024-04-21": (0, 35_478, {}),
+    "incidents/numinon.conn.log.gz": (0, 12_266, {}),
+    "incidents/comfoo.conn.log.gz": (0, 15_363, {}),
+    "incidents/nmap.conn.log.gz": (0, 4_504, {}),
+    "incidents/quiet.conn.log.labeled.gz": (6_796, 328, {"Benign": 6_796}),
 }
 SAME_ATTACK = re.compile(r"^drdos|[^a-z0-9]")  # CIC-DDoS2019 spells one attack in two ways
 

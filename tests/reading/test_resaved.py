@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
 
+import sensors
 from nidsline import formats
 from nidsline.data.catalog import CATALOG
 from nidsline.errors import UserError
@@ -92,6 +93,36 @@ def test_a_resaved_file_reads_the_same(originals, tmp_path, dataset, variant):
     copy = tmp_path / ("copy.zip" if variant == "zip" else "copy")
     copy.write_bytes((ANY_FILE | WITH_HEADER)[variant](cells(originals[dataset])))
     assert_frame_equal(content(copy), content(originals[dataset]), check_exact=True)
+
+
+SENSORS = {
+    style: sensors.files(60)[style][1]
+    for style in ("nfdump-short", "nfdump-long", "vpc", "nfstream", "netflow-v1", "netflow-v3")
+}
+
+
+@pytest.mark.parametrize("style", SENSORS)
+def test_a_sensors_resaved_file_reads_the_same_or_is_refused_with_the_cause(tmp_path, style):
+    (original := tmp_path / "original").write_text(SENSORS[style])
+    rows = list(csv.reader(io.StringIO(SENSORS[style]), delimiter=" " if style == "vpc" else ","))
+    records, expected, refused = [row for row in rows if len(row) == len(rows[0])], content(original), {}
+    for variant, save in (ANY_FILE | WITH_HEADER).items():
+        copy = tmp_path / ("copy.zip" if variant == "zip" else "copy")
+        copy.write_bytes(save(rows if variant in ANY_FILE else records))
+        try:
+            assert content(copy).equals(expected), variant
+        except UserError as error:
+            refused[variant] = str(error)
+    assert refused.keys() <= {"header removed", "semicolons", "quoted decimal commas"}
+    assert all("Restore the header" in why or "thousands separator" in why for why in refused.values())
+
+
+@pytest.mark.parametrize("style", ["nfdump-array", "nfdump-lines", "vpc", "vpc-no-header"])
+@pytest.mark.parametrize("ending", ["\r\n", "\n\n", " \n"])
+def test_other_line_ends_and_a_byte_order_mark_change_nothing(tmp_path, style, ending):
+    (tmp_path / "original").write_text(text := sensors.files(3)[style][1])
+    (tmp_path / "copy").write_text(text.replace("\n", ending), "utf-8-sig")
+    assert_frame_equal(content(tmp_path / "copy"), content(tmp_path / "original"))
 
 
 def test_parquet_and_arff_read_the_same(originals, tmp_path):

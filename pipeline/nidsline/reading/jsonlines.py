@@ -114,7 +114,7 @@ class JsonParser:
         }  # the first that is filled
         self._learn(records)
         for name, paths in self._paths.items():
-            for spelling in layout.format[name].aliases or (name,):
+            for spelling in (*layout.format[name].aliases, name):
                 usual = [(spelling,)] if paths else [(spelling,), tuple(spelling.split("."))]
                 paths += [path for path in dict.fromkeys(usual) if path not in paths]
 
