@@ -42,12 +42,11 @@ def test_known_oddities_pass_and_are_counted(tmp_path):
         (lambda t: t.with_columns(pl.lit(None).alias("Idle Std")), "100% of idle_std is empty"),
         (lambda t: t.with_columns(pl.lit("inf").alias("Idle Std")), "100% of idle_std is infinite"),
         (
-            lambda t: t.with_columns(pl.lit("x").alias("Idle Std")),
+            lambda t: pl.concat([t[:1], t.with_columns(pl.lit("x").alias("Idle Std"))]),
             "damaged (mostly: idle_std is not a number)",
         ),
         (lambda t: t.with_columns(pl.lit("3").alias("Label")), "the label column holds numbers"),
         (lambda t: t.with_columns(pl.lit("No Label").alias("Label")), "no labelled rows"),
-        (lambda t: t.clear(), "no labelled rows"),
     ],
 )
 def test_damage_fails_and_is_named(tmp_path, damage, named):

@@ -44,6 +44,7 @@ NFDUMP = Format(
     unset=("<none>",),
     footer=SUMMARY,
     derived={"duration": seconds_between("timestamp", "end")} | dict.fromkeys(REPLY, pl.lit(0, pl.Float32)),
-    units={"proto": pl.col("proto").replace(PROTOCOLS)} | {name: pl.col(name).fill_null(0) for name in REPLY},
+    units={"proto": pl.col("proto").str.strip_suffix(".0").replace(PROTOCOLS)}
+    | {name: pl.col(name).fill_null(0) for name in REPLY},
     common=common(pl.col("duration"), "proto", ("packets", "out_packets"), ("bytes", "out_bytes")),
 )

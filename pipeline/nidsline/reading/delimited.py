@@ -15,7 +15,7 @@ from nidsline.errors import UserError
 from nidsline.formats import zeek
 from nidsline.formats.base import number
 from nidsline.reading.blocks import MAX_LINES_IN_A_RECORD, split_lines
-from nidsline.reading.layout import Layout
+from nidsline.reading.layout import Layout, with_numbers
 from nidsline.terminal import listed
 
 COMMENTS = re.compile(rb"(?:#.*\n)*")
@@ -162,7 +162,7 @@ class DelimitedParser:
             bulk = self._read(text, typed=False).select(*layout.positions)
             bulk = bulk.with_columns(error=pl.lit(None, pl.String), line=first + np.flatnonzero(regular))
             frame = pl.concat([bulk, frame])
-        frame = self._typed(frame)
+        frame = with_numbers(frame, layout)
         yield self._completed(frame.sort("line") if rows else frame)
 
     def _irregular(self, lines: pl.Series, places: np.ndarray) -> Iterator[tuple[int, int, list[str]]]:
@@ -210,13 +210,6 @@ class DelimitedParser:
                 None,
             ]
         return None
-
-    def _typed(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Columns that hold nothing but numbers become numbers. The others need a closer look."""
-        if self.layout.decimal_comma:
-            return frame
-        cast = frame.select(pl.col(self.layout.decimals).cast(pl.Float32, strict=False))
-        return frame.with_columns(c for c in cast if c.null_count() == frame[c.name].null_count())
 
 
 def _comments_apart(block: bytes) -> list[bytes]:

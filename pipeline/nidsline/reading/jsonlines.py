@@ -24,6 +24,7 @@ from nidsline.reading.layout import (
     candidates,
     check_width,
     wants_own_table,
+    with_numbers,
 )
 from nidsline.reading.sources import Source
 
@@ -156,23 +157,19 @@ class JsonParser:
             text.str.starts_with("{") & text.str.ends_with("}") & (text.str.len_bytes() <= LONGEST_IN_BULK)
         )
         rest = self._one_by_one(texts.filter(~regular))
-        only_errors = not rest["error"].has_nulls()
-        for typed in (True, False) if only_errors else (False,):
-            if (bulk := self._in_bulk(texts.filter(regular), typed)) is not None:
-                break
-        else:
+        if (bulk := self._in_bulk(texts.filter(regular))) is None:
             bulk = self._one_by_one(texts.filter(regular))
-        return pl.concat([bulk, rest.cast(bulk.schema)]).sort("line") if len(rest) else bulk
+        return with_numbers(pl.concat([bulk, rest]).sort("line") if len(rest) else bulk, self.layout)
 
-    def _in_bulk(self, texts: pl.DataFrame, typed: bool) -> pl.DataFrame | None:
+    def _in_bulk(self, texts: pl.DataFrame) -> pl.DataFrame | None:
         tree: dict[str, Any] = {}
-        for name, paths in self._paths.items():
+        for paths in self._paths.values():
             for *parents, last in paths:
                 branch = tree
                 for parent in parents:
                     if not isinstance(branch := branch.setdefault(parent, {}), dict):
                         return None
-                branch.setdefault(last, pl.Float32 if typed and name in self.layout.decimals else pl.String)
+                branch.setdefault(last, pl.String)
         try:
             content = texts["text"].str.join("\n").cast(pl.Binary).item()
             parsed = pl.read_ndjson(content, schema=_struct(tree).to_schema())

@@ -113,6 +113,12 @@ class Layout:
         return Sample(self.header, cells)
 
 
+def with_numbers(cells: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Columns of text that hold nothing but numbers become numbers. The others need a closer look."""
+    cast = cells.select(pl.col(layout.decimals).cast(pl.Float32, strict=False))
+    return cells.with_columns(c for c in cast if c.null_count() == cells[c.name].null_count())
+
+
 def candidates(hints: Hints) -> list[Format]:
     if hints.format == table.NAME:
         return []
