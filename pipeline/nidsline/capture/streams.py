@@ -13,7 +13,7 @@ def is_live(stream: io.BufferedIOBase) -> bool:
 
 
 def read_blocks(stream: io.BufferedIOBase, room: Callable[[], memoryview]) -> Iterator[int]:
-    """Read each block into `room()`, and yield its size: 0 for each POLL_SECONDS that a live one is silent."""
+    """Read each block into `room()`, and yield its size: 0 for each POLL_SECONDS of silence on a pipe."""
     if not is_live(stream):
         yield from iter(lambda: stream.readinto(room()), 0)
         return
