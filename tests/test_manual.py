@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from capture import build
 from nidsline.cli import application
 from nidsline.project.folder import Project
 from retraining.traffic import drop, with_new_attack
@@ -19,7 +20,7 @@ from support import Workspace, run, simulated
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need the network, an installation or the checkout, or they run until they are stopped.
-NOT_RUN = re.compile(r"data fetch|^make |\.venv|python |pytest|schedule|^dask |^tail |^curl ")
+NOT_RUN = re.compile(r"data fetch|^make |\.venv|python |pytest|schedule|^dask |^tail |^tcpdump |^curl ")
 
 
 def blocks(page, language):
@@ -49,6 +50,15 @@ def write_zeek(path, attacked=0):
             )
             state = {"proto": "tcp", "conn_state": "SF", "missed_bytes": 0, "duration": draw.random()}
             print(json.dumps({"ts": 1_709_298_000 + at, **ends, **counts, **state}), file=file)
+
+
+def write_capture(path):
+    """Lookups, and a host that sends far more."""
+    draw, packets = random.Random(path.name), []
+    for port in range(1024, 1624):
+        host, size = ("10.0.0.2", 40) if port % 4 else ("10.0.3.17", 900)
+        packets += [build.udp((host, port), size=size + draw.randrange(300)) for _ in range(2)]
+    path.write_bytes(build.pcap(build.timed(*packets)))
 
 
 def write_files(root):
@@ -95,6 +105,9 @@ def test_a_pages_offline_commands_run_in_order(page, reader, tmp_path):
         Workspace(root).nids("train", "cbf", "--dataset", "nsl-kdd", "--model", "cbf-ids", "--no-run")
     for name in ("quiet-week.log", "today.log"):
         write_zeek(tmp_path / "logs" / name)
+    for name in ("monday.pcap", "tuesday.pcap"):
+        write_capture(tmp_path / name)
+    (tmp_path / "labels.csv").write_text("label,address\nBotnet,10.0.3.17\n")
     model = next(step["model"] for step in reader.json("models/boosted/lineage.json") if "model" in step)
     script = "\n".join(offline(page)).replace("boosted@1a2b3c4d", model)
     run("bash", "-exc", f"HOME={shlex.quote(str(tmp_path))}\n{script}", cwd=root)

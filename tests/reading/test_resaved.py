@@ -117,6 +117,22 @@ def test_a_sensors_resaved_file_reads_the_same_or_is_refused_with_the_cause(tmp_
     assert all("Restore the header" in why or "thousands separator" in why for why in refused.values())
 
 
+@pytest.mark.parametrize("style", SENSORS)
+def test_a_row_of_totals_is_no_record(tmp_path, style):
+    header, *rows = csv.reader(io.StringIO(SENSORS[style]), delimiter=" " if style == "vpc" else ",")
+    total = ["Total", *("999" if cell.isdigit() else "" for cell in rows[0][1:])]
+    (tmp_path / "a.csv").write_bytes(written([header, *rows[:60], total]))
+    frame, table = read(tmp_path / "a.csv")
+    assert (len(frame), table.reader.excluded["total"]) == (60, 1)
+
+
+def test_a_record_whose_duration_needs_an_unreadable_time_is_rejected(tmp_path):
+    records = [sensors.nfdump_json(0), sensors.nfdump_json(1) | {"last": "11 March, 10:00"}]
+    (tmp_path / "a.json").write_text(sensors.json_lines(records))
+    errors = read(tmp_path / "a.json")[0]["error"].to_list()
+    assert errors[0] is None and errors[1].startswith("duration cannot be worked out from")
+
+
 @pytest.mark.parametrize("style", ["nfdump-array", "nfdump-lines", "vpc", "vpc-no-header"])
 @pytest.mark.parametrize("ending", ["\r\n", "\n\n", " \n"])
 def test_other_line_ends_and_a_byte_order_mark_change_nothing(tmp_path, style, ending):
@@ -144,9 +160,8 @@ def test_lines_stay_right_across_blocks_and_flaws(originals, tmp_path, monkeypat
     for at, row in enumerate(rows):
         line, row[1] = text.count(b"\n") + 1, str(at)
         short = at % 17 == 5
-        text += written([row[:4] if short else [*row, "two\nlines" if at % 7 == 0 else "x"]]) + b"\n" * (
-            at % 11 == 0
-        )
+        text += written([row[:4] if short else [*row, "two\nlines" if at % 7 == 0 else "x"]])
+        text += b"\n" if at % 11 == 0 else b""
         expected.append((line, None if short else at))
     (tmp_path / "a.csv").write_bytes(text)
     assert read(tmp_path / "a.csv")[0].select("line", "dur").rows() == expected

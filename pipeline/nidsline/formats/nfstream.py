@@ -26,7 +26,7 @@ NFSTREAM = Format(
     columns=(
         *_each_way(["duration_ms", "packets", "bytes"]),
         *numbers("protocol", low=0, high=255),
-        *identifiers("timestamp|bidirectional_first_seen_ms src_ip dst_ip"),
+        *identifiers("flow_id|id timestamp|bidirectional_first_seen_ms src_ip dst_ip"),
         *identifiers("src_port dst_port vlan_id", numeric=True),
         *identifiers("application_name"),  # only there if the meter dissects
         *labels("label"),

@@ -43,7 +43,7 @@ VPC = Format(
         *identifiers("timestamp|start end src_ip|srcaddr dst_ip|dstaddr"),
         *identifiers("src_port|srcport dst_port|dstport", numeric=True),
         *identifiers("interface_id action"),  # the action is the firewall's verdict
-        *numbers("log_status", role="kind", numeric=False),
+        *numbers("version log_status", role="kind", numeric=False),
         *labels("label"),
     ),
     classes=classes({BENIGN: "Benign|Normal", "Malicious": "Malicious"}),

@@ -12,7 +12,7 @@ from nidsline.errors import UserError
 from nidsline.formats import Format
 from nidsline.formats.base import BENIGN, MISSING, TIME, Column
 from nidsline.formats.cic import with_meter
-from nidsline.formats.table import TOTAL, OwnTable, is_untyped
+from nidsline.formats.table import TOTAL, is_untyped
 from nidsline.parallel import prefetch
 from nidsline.reading import rules
 from nidsline.reading.bundles import located
@@ -68,7 +68,7 @@ class Table:
 
     def _finish(self, frame: pl.DataFrame) -> pl.DataFrame:
         format, values, faults = self.format, {}, []
-        frame = self._without_totals(frame) if isinstance(format, OwnTable) else frame
+        frame = self._without_totals(frame)
         schema = frame.schema
         for name in frame.drop("file", "line", "error", strict=False).columns:
             column, cell, dtype = format[name], pl.col(name), schema[name]
@@ -81,8 +81,7 @@ class Table:
                 values[name] = cell.cast(pl.Float32)
         frame = frame.with_columns(**values, error=pl.coalesce("error", *faults))
         frame = frame if "file" in frame else frame.with_columns(file=pl.lit(self.name))
-        frame = self._without_blanks(frame)
-        frame = frame.with_columns(**self.layout.derived)
+        frame = self._with_derived(self._without_blanks(frame))
         if format.units and not self.layout.missing:
             frame = frame.with_columns(**format.units)
         times = (
@@ -104,13 +103,26 @@ class Table:
     def _without_totals(self, frame: pl.DataFrame) -> pl.DataFrame:
         """A spreadsheet's last row may add up the others. It says so in its first cell, and has no label."""
         labels = [name for name in self.format.names("label") if name in frame]
-        first, *_ = self.layout.positions
-        total = pl.col(first).cast(pl.String).str.contains(TOTAL).fill_null(False)
+        first = next(iter(self.layout.positions), "")
+        if frame.schema.get(first) != pl.String:
+            return frame
+        total = pl.col(first).str.contains(TOTAL).fill_null(False)
         for name in set(labels) - {first}:
             total &= pl.col(name).cast(pl.String).str.strip_chars().fill_null("") == ""
-        kept = frame.filter(~total)
-        self.reader.excluded["total"] += len(frame) - len(kept)
-        return kept
+        if count := frame.select(total.sum()).item():
+            self.reader.excluded["total"] += count
+            return frame.filter(~total)
+        return frame
+
+    def _with_derived(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A feature that the file lacks is worked out from others, such as a duration from two times."""
+        frame = frame.with_columns(**self.layout.derived)
+        for name, formula in self.layout.derived.items():
+            if (cells := list(dict.fromkeys(formula.meta.root_names()))) and frame[name].has_nulls():
+                lost = pl.col(name).is_null() & pl.all_horizontal(pl.col(cells).is_not_null())
+                why = pl.when(lost).then(pl.lit(f"{name} cannot be worked out from {' and '.join(cells)}"))
+                frame = frame.with_columns(pl.coalesce("error", why))
+        return frame
 
     def _without_blanks(self, frame: pl.DataFrame) -> pl.DataFrame:
         """A line of empty cells is not a record. Any other record with no feature at all is damaged."""
