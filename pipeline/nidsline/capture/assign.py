@@ -59,9 +59,9 @@ def new_table(capacity: int) -> FlowTable:
 
 
 def take_output(table: FlowTable) -> np.ndarray:
-    """The flows that have ended since the last call. Further work overwrites them."""
+    """The flows that have ended since the last call."""
     count, table.totals["output"] = table.totals["output"][0], 0
-    return table.output.reshape(-1).view(FLOW)[:count]
+    return table.output[:count].flatten().view(FLOW)
 
 
 @compiled

@@ -22,6 +22,8 @@ NUMBERED_BLOCKS = (9, 0xBAD, 0x40000BAD)  # journal entries and custom blocks, w
 BYTE_ORDERS = {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
 RESOLUTION_OPTION, OFFSET_OPTION = 9, 14
 
+# Numba counts references to each slice of an array, at twice the cost of parsing, but not of a struct's field.
+BUFFER = np.dtype([("bytes", "u1", MAX_BLOCK + 2 * BLOCK)])
 INTERFACE = np.dtype([("link", "i8"), ("max_packet", "i8"), ("ticks_per_second", "u8"), ("offset", "i8")])
 
 # Why a walk stopped
@@ -42,7 +44,7 @@ class Container:
         self.name = name
         self.packets = 0
         self.rest = 0  # bytes of a packet or header whose end has yet to come
-        self._buffer = np.empty(MAX_BLOCK + 2 * BLOCK, np.uint8)  # it starts with those
+        self.buffer = np.empty(1, BUFFER)[0]  # it starts with those
         self._magic = b""
         self._order = "<"
         self._interfaces = np.zeros(0, INTERFACE)
@@ -50,11 +52,11 @@ class Container:
 
     def room(self) -> memoryview:
         """Where the next block is to be read to."""
-        return self._buffer[self.rest : self.rest + BLOCK].data
+        return self.buffer["bytes"][self.rest : self.rest + BLOCK].data
 
-    def feed(self, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Take a block of this size. Yields bytes, and the packets that are whole in them, until the next."""
-        data, at = self._buffer[: self.rest + size], 0
+    def feed(self, size: int) -> Iterator[np.ndarray]:
+        """Take a block of this size. Yields the packets that are whole in `buffer`; each batch overwrites the last."""
+        data, at = self.buffer["bytes"][: self.rest + size], 0
         while True:
             count, stop = 0, HEADER
             if self._magic:
@@ -62,7 +64,7 @@ class Container:
                 at, count, stop = walk(data, at, self._order == ">", self._interfaces, self._batch)
             if count:
                 self.packets += count
-                yield data, self._batch[:count]
+                yield self._batch[:count]
             if stop in DAMAGE:
                 raise self._damaged(DAMAGE[stop])
             header = self._read_header(data[at:].data) if stop == HEADER else 0
@@ -74,7 +76,7 @@ class Container:
 
     def close(self) -> None:
         if not self._magic:
-            started = is_capture(self._buffer[: self.rest].tobytes())
+            started = is_capture(self.buffer["bytes"][: self.rest].tobytes())
             problem = "ends within its header" if started else "is not a pcap or pcapng capture"
             raise UserError(f"{self.name} {problem if self.rest else 'is empty'}. Check what wrote it.")
 

@@ -17,6 +17,7 @@ from nidsline.capture.packets import METERED, REASONS, SECOND, UNKNOWN_LINK
 from nidsline.capture.parse import LINK_NAMES, parse
 from nidsline.capture.streams import POLL_SECONDS, is_live, read_blocks
 from nidsline.errors import UserError
+from nidsline.parallel import prefetch
 
 MAX_OPEN_FLOWS = 400_000
 END_OF_TIME = 1 << 62
@@ -45,12 +46,26 @@ class FlowMeter:
     ) -> Iterator[pl.DataFrame]:
         """The flows that end in this stream. The others stay open for the next."""
         self._files.append(name)
+        ended = self._read(stream, name, check_size)
+        yield from self._frames(ended if is_live(stream) else prefetch(ended))
+
+    def finish(self) -> Iterator[pl.DataFrame]:
+        """The flows that are still open."""
+        yield from self._frames(self._expire(END_OF_TIME))
+        yield from self._frames(self._ended())
+
+    def _frames(self, ended: Iterator[np.ndarray]) -> Iterator[pl.DataFrame]:
+        return (flow_frame(flows, self._files) for flows in ended)
+
+    def _read(
+        self, stream: io.BufferedIOBase, name: str, check_size: Callable[[int], None]
+    ) -> Iterator[np.ndarray]:
         container, live = Container(name), is_live(stream)
         total, silence, handed_on = 0, 0.0, time.monotonic()
         for size in read_blocks(stream, container.room):
             check_size(total := total + size)
-            for data, packets in container.feed(size):
-                yield from self._meter(data, packets, container.packets - len(packets) + 1)
+            for packets in container.feed(size):
+                yield from self._meter(container.buffer, packets, container.packets - len(packets) + 1)
             silence = 0 if size else silence + POLL_SECONDS
             if silence:  # no packet tells the time, so the wait does
                 yield from self._expire(int(self._table.totals["now"][0] + silence * SECOND))
@@ -62,13 +77,8 @@ class FlowMeter:
             self.counts.cut_off.append(name)
         yield from self._ended()
 
-    def finish(self) -> Iterator[pl.DataFrame]:
-        """The flows that are still open."""
-        yield from self._expire(END_OF_TIME)
-        yield from self._ended()
-
-    def _meter(self, data: np.ndarray, packets: np.ndarray, first_line: int) -> Iterator[pl.DataFrame]:
-        parse(data, packets)
+    def _meter(self, buffer: np.void, packets: np.ndarray, first_line: int) -> Iterator[np.ndarray]:
+        parse(buffer, packets)
         match_fragments(packets, self._datagrams)
         self._count(packets, first_line)
         file, done = len(self._files) - 1, 0
@@ -87,12 +97,12 @@ class FlowMeter:
         self.counts.metered += statuses[METERED]
         self.counts.excluded.update({reason: statuses[at] for at, reason in REASONS.items() if statuses[at]})
 
-    def _expire(self, now: int) -> Iterator[pl.DataFrame]:
+    def _expire(self, now: int) -> Iterator[np.ndarray]:
         while not expire(self._table, now):
             yield from self._ended()
 
-    def _ended(self) -> Iterator[pl.DataFrame]:
+    def _ended(self) -> Iterator[np.ndarray]:
         if len(flows := take_output(self._table)):
             self.counts.flows += len(flows)
             self.counts.evicted = int(self._table.totals["evicted"][0])
-            yield flow_frame(flows, self._files)
+            yield flows

@@ -39,14 +39,14 @@ MAX_DATAGRAM = 1 << 24  # with segmentation offload, a capture holds larger ones
 
 
 @compiled
-def parse(data: np.ndarray, packets: np.ndarray) -> None:
+def parse(buffer: Struct, packets: np.ndarray) -> None:
     for packet in packets:
         if packet.status == METERED:
             packet.key.source.port = packet.key.destination.port = 0
             packet.header = packet.flags = packet.window = 0
             packet.icmp_type = packet.icmp_code = -1
             packet.fragment = WHOLE
-            packet.status = _parse_link(data[packet.start : packet.start + packet.captured], packet)
+            packet.status = _parse_link(buffer.bytes[packet.start : packet.start + packet.captured], packet)
 
 
 @inlined
