@@ -22,7 +22,7 @@ NUMBERED_BLOCKS = (9, 0xBAD, 0x40000BAD)  # journal entries and custom blocks, w
 BYTE_ORDERS = {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
 RESOLUTION_OPTION, OFFSET_OPTION = 9, 14
 
-# Numba counts references to each slice of an array, at twice the cost of parsing, but not of a struct's field.
+# Numba counts references to an array's slices, at twice the cost of parsing, but not to a struct's.
 BUFFER = np.dtype([("bytes", "u1", MAX_BLOCK + 2 * BLOCK)])
 INTERFACE = np.dtype([("link", "i8"), ("max_packet", "i8"), ("ticks_per_second", "u8"), ("offset", "i8")])
 
@@ -55,7 +55,7 @@ class Container:
         return self.buffer["bytes"][self.rest : self.rest + BLOCK].data
 
     def feed(self, size: int) -> Iterator[np.ndarray]:
-        """Take a block of this size. Yields the packets that are whole in `buffer`; each batch overwrites the last."""
+        """Take a block of this size, and yield the whole packets. Each batch overwrites the last."""
         data, at = self.buffer["bytes"][: self.rest + size], 0
         while True:
             count, stop = 0, HEADER
