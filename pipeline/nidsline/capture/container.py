@@ -10,8 +10,8 @@ from nidsline.capture.jit import Struct, compiled, inlined
 from nidsline.capture.packets import METERED, NO_TIME, PACKET, SECOND, unsigned
 from nidsline.errors import UserError
 
-BLOCK = 1 << 20
-BATCH = 4096  # packets, few enough to stay in the processor's cache
+BLOCK = 1 << 22
+BATCH = 8192  # packets, few enough to stay in the processor's cache
 MAX_PACKET = 1 << 18  # libpcap's, unless the file's snap length is larger
 MAX_BLOCK = 16 << 20
 MAX_INTERFACES = 1 << 12
@@ -48,23 +48,22 @@ class Container:
         self._magic = b""
         self._order = "<"
         self._interfaces = np.zeros(0, INTERFACE)
-        self._batch = np.zeros(BATCH, PACKET)
 
     def room(self) -> memoryview:
         """Where the next block is to be read to."""
         return self.buffer["bytes"][self.rest : self.rest + BLOCK].data
 
     def feed(self, size: int) -> Iterator[np.ndarray]:
-        """Take a block of this size, and yield the whole packets. Each batch overwrites the last."""
+        """Take a block of this size, and yield the whole packets."""
         data, at = self.buffer["bytes"][: self.rest + size], 0
         while True:
-            count, stop = 0, HEADER
+            batch, count, stop = np.empty(BATCH, PACKET), 0, HEADER
             if self._magic:
                 walk = walk_pcapng if self._magic == PCAPNG_MAGIC else walk_pcap
-                at, count, stop = walk(data, at, self._order == ">", self._interfaces, self._batch)
+                at, count, stop = walk(data, at, self._order == ">", self._interfaces, batch)
             if count:
                 self.packets += count
-                yield self._batch[:count]
+                yield batch[:count]
             if stop in DAMAGE:
                 raise self._damaged(DAMAGE[stop])
             header = self._read_header(data[at:].data) if stop == HEADER else 0

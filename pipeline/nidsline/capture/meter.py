@@ -13,7 +13,7 @@ from nidsline.capture.columns import flow_frame
 from nidsline.capture.container import Container
 from nidsline.capture.counts import PacketCounts
 from nidsline.capture.fragments import match_fragments, new_datagrams
-from nidsline.capture.packets import METERED, REASONS, SECOND, UNKNOWN_LINK
+from nidsline.capture.packets import METERED, PACKET, REASONS, SECOND, UNKNOWN_LINK
 from nidsline.capture.parse import LINK_NAMES, parse
 from nidsline.capture.streams import POLL_SECONDS, is_live, read_blocks
 from nidsline.errors import UserError
@@ -46,8 +46,9 @@ class FlowMeter:
     ) -> Iterator[pl.DataFrame]:
         """The flows that end in this stream. The others stay open for the next."""
         self._files.append(name)
-        ended = self._read(stream, name, check_size)
-        yield from self._frames(ended if is_live(stream) else prefetch(ended))
+        ahead: Callable[..., Iterator[np.ndarray]] = iter if is_live(stream) else prefetch
+        batches = ahead(self._packets(stream, name, check_size))
+        yield from self._frames(ahead(self._flows(batches, is_live(stream))))
 
     def finish(self) -> Iterator[pl.DataFrame]:
         """The flows that are still open."""
@@ -57,33 +58,38 @@ class FlowMeter:
     def _frames(self, ended: Iterator[np.ndarray]) -> Iterator[pl.DataFrame]:
         return (flow_frame(flows, self._files) for flows in ended)
 
-    def _read(
+    def _packets(
         self, stream: io.BufferedIOBase, name: str, check_size: Callable[[int], None]
     ) -> Iterator[np.ndarray]:
-        container, live = Container(name), is_live(stream)
-        total, silence, handed_on = 0, 0.0, time.monotonic()
+        """Parsed packets, in batches. An empty one stands for POLL_SECONDS of silence."""
+        container, total = Container(name), 0
         for size in read_blocks(stream, container.room):
             check_size(total := total + size)
+            if not size:
+                yield np.zeros(0, PACKET)
             for packets in container.feed(size):
-                yield from self._meter(container.buffer, packets, container.packets - len(packets) + 1)
-            silence = 0 if size else silence + POLL_SECONDS
+                parse(container.buffer, packets)
+                match_fragments(packets, self._datagrams)
+                self._count(packets, container.packets - len(packets) + 1)
+                yield packets
+        container.close()
+        if container.rest:
+            self.counts.cut_off.append(name)
+
+    def _flows(self, batches: Iterator[np.ndarray], live: bool) -> Iterator[np.ndarray]:
+        file, line, silence, handed_on = len(self._files) - 1, 1, 0.0, time.monotonic()
+        for packets in batches:
+            done = 0
+            while (done := done + assign(self._table, packets[done:], file, line + done)) < len(packets):
+                yield from self._ended()
+            line += len(packets)
+            silence = 0 if len(packets) else silence + POLL_SECONDS
             if silence:  # no packet tells the time, so the wait does
                 yield from self._expire(int(self._table.totals["now"][0] + silence * SECOND))
             if live and time.monotonic() - handed_on >= POLL_SECONDS:
                 yield from self._ended()
                 handed_on = time.monotonic()
-        container.close()
-        if container.rest:
-            self.counts.cut_off.append(name)
         yield from self._ended()
-
-    def _meter(self, buffer: np.void, packets: np.ndarray, first_line: int) -> Iterator[np.ndarray]:
-        parse(buffer, packets)
-        match_fragments(packets, self._datagrams)
-        self._count(packets, first_line)
-        file, done = len(self._files) - 1, 0
-        while (done := done + assign(self._table, packets[done:], file, first_line + done)) < len(packets):
-            yield from self._ended()
 
     def _count(self, packets: np.ndarray, first_line: int) -> None:
         statuses = np.bincount(packets["status"], minlength=UNKNOWN_LINK + 1).tolist()
