@@ -9,6 +9,8 @@ run: install
 	@$(IN_VENV) dvc repro
 	@echo
 	@$(IN_VENV) nids results
+	@echo
+	@test ! -d data/simulated/network || $(IN_VENV) nids incidents data/simulated/network
 
 install: .venv/installed
 

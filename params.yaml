@@ -5,6 +5,7 @@ simulated:
   cicids2017: {rows: 2000}
   cicids2018: {rows: 2000}
   awid3: {rows: 4000}
+  network: {rows: 20000} # a day of an office, for `nids incidents data/simulated/network`
 
 datasets:
   nsl-kdd: {source: data/simulated/nsl-kdd}

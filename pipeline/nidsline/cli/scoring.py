@@ -4,7 +4,7 @@ import signal
 import socket
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,12 +13,31 @@ from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.terminal import say
 
+if TYPE_CHECKING:
+    from nidsline.reading.sources import Source
+
 app = typer.Typer()
 
 ModelArgument = Annotated[str, typer.Argument(help="An experiment's name, a model's id, or a model folder.")]
 TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Let a network of somebody else's run the code in its folder.")
 ]
+LocalOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NETWORK", help="The inside.  [default: the sensor's word, or the private ranges]"),
+]
+
+
+def check_output(output: Path | None, sources: list["Source"], content: str, is_ours: bool) -> None:
+    """Only a file of the `content` that nidsline writes is overwritten."""
+    if output and output.is_file() and any(s.path and output.samefile(s.path) for s in sources):
+        raise UserError(f"{output} is one of the files to score. Choose another --output.")
+    if not is_ours:
+        raise UserError(
+            f"{output} is not a file of {content}, so it is not overwritten. Give --output a new name."
+        )
+    if output and any((folder / "seal.sha256").exists() for folder in output.resolve().parents):
+        raise UserError(f"{output} is in a model's folder, which must not change. Choose another --output.")
 
 
 @app.command()
@@ -48,14 +67,9 @@ def score(
 
     signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume a wait for input
     sources = [source for path in files for source in find(path)]
-    if output and output.is_file() and any(s.path and output.samefile(s.path) for s in sources):
-        raise UserError(f"{output} is one of the files to score. Choose another --output.")
-    if output and output.is_file() and not outputs.holds_only_scores(output):
-        raise UserError(
-            f"{output} is not a file of scores, so it is not overwritten. Give --output a new name."
-        )
-    if output and any((folder / "seal.sha256").exists() for folder in output.resolve().parents):
-        raise UserError(f"{output} is in a model's folder, which must not change. Choose another --output.")
+    check_output(
+        output, sources, "scores", not (output and output.is_file()) or outputs.holds_only_scores(output)
+    )
     deployed = follow(model, trust_code)
     scorer = Scorer(deployed(), sources, explain, deployed, Hints(timezone=timezone, date_order=date_order))
     frames = outputs.alerts(scorer, any(source.is_pipe for source in sources)) if alerts_only else scorer

@@ -10,8 +10,11 @@ from nidsline.accounting import RowCounts, by_count
 from nidsline.data import catalog, parts
 from nidsline.data.summary import DataSummary, FileSummary
 from nidsline.errors import UserError
+from nidsline.features.ordering import LogWindows, flows_in, sorted_windows
+from nidsline.features.windows import WindowSource, with_windows
 from nidsline.formats import Format
 from nidsline.formats.base import number
+from nidsline.formats.flows import has_flows
 from nidsline.formats.table import NAME as OWN_TABLE
 from nidsline.reading.hints import Hints
 from nidsline.reading.labels import MAX_LABELS, Labeller
@@ -22,10 +25,15 @@ from nidsline.terminal import listed
 Sink = Callable[[pl.DataFrame], None]
 
 
-def count_rows(table: Table, summary: DataSummary, keep: Sink, reject: Sink) -> None:
+def count_rows(
+    table: Table, summary: DataSummary, keep: Sink, reject: Sink, windows: WindowSource | None
+) -> None:
+    """Window features are taken before any row is left out, so that unlabelled records count too."""
+    is_traffic = has_flows(table.format, table.columns)
     names = [source.name for source in (table.source, *table.reader.following)]
     counts = {name: RowCounts() for name in names}
     for frame in table:
+        frame = with_windows(frame, table.format, windows) if windows and is_traffic else frame
         for file, error, attack, family, count in (
             frame.group_by("file", "error", "attack", "family").len().rows()
         ):
@@ -47,6 +55,7 @@ def count_rows(table: Table, summary: DataSummary, keep: Sink, reject: Sink) -> 
         file = file_summary(table) if name == table.name else FileSummary()
         file.rows, file.test = rows, table.format.is_test(name, rows.kept)
         file.missing, file.identifiers = table.layout.missing, table.layout.identifiers
+        file.has_flows = is_traffic
         summary.files[name] = file
         summary.rows += rows
 
@@ -90,12 +99,13 @@ def survey(
     hints: Hints,
     keep: Sink = lambda frame: None,
     reject: Sink = lambda frame: None,
+    windows: WindowSource | None = None,
 ) -> DataSummary:
     """Read every record, and say what was found. Labelled rows go to `keep`, damaged ones to `reject`."""
     summary, format, rejected = DataSummary(), None, Counter[str]()
     for table in tables(without_copies(sources, summary.passed_over), hints, summary.passed_over):
         format = same_format(format or table.format, table)
-        count_rows(table, summary, keep, reject)
+        count_rows(table, summary, keep, reject, windows)
         rejected += _rejected_classes(table, hints.of(table.name).benign)
     if format is None:
         others = f" (passed over: {listed(summary.passed_over)})" if summary.passed_over else ""
@@ -107,9 +117,15 @@ def survey(
 
 def clean(sources: Sequence[Source], folder: Path, hints: Hints, test: Collection[str] = ()) -> DataSummary:
     """Write `rows/` and `rejected/` under `folder`. `test` overrides the publisher's choice of test files."""
-    with parts.Writer(folder / "rows") as rows, parts.Writer(folder / "rejected") as rejected:
-        rejected.add(pl.DataFrame(schema={"file": pl.String, "line": pl.Int64, "error": pl.String}))
-        summary = survey(sources, hints, rows.add, rejected.add)
+
+    def write(windows: WindowSource) -> DataSummary:
+        with parts.Writer(folder / "rows") as rows, parts.Writer(folder / "rejected") as rejected:
+            rejected.add(pl.DataFrame(schema={"file": pl.String, "line": pl.Int64, "error": pl.String}))
+            return survey(sources, hints, rows.add, rejected.add, windows)
+
+    summary = write(windows := LogWindows())
+    if windows.is_disordered:
+        summary = write(sorted_windows(flows_in(tables(without_copies(sources, []), hints, []))))
     for given in test:
         if not any(within(name, given) for name in summary.files):
             raise UserError(f"The test file '{given}' is not in the dataset. Correct `test` in params.yaml.")

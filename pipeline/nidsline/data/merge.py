@@ -51,4 +51,5 @@ def merge(
 def check_files(features: FeatureSet, cleaned: DataSummary) -> None:
     format = cleaned.row_format()
     for name, file in cleaned.files.items():
-        features.check(name, [*format.names("feature"), *file.identifiers], format)
+        have = [*format.names("feature"), *file.identifiers]
+        features.check(name, [*have, str(format.time)] if file.has_flows else have, format)

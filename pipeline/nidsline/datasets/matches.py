@@ -26,7 +26,9 @@ def count_matches(path: Path, sources: Sequence[Source], hints: Hints) -> list[s
     for found in tables(labelled, hints, []):
         index = index_of(rules.read(path, hints.of(found.name)))
         for frame in found:
-            records.append(fields_of(frame.filter(pl.col("error").is_null()), index, found.name))
+            records.append(
+                fields_of(frame.filter(pl.col("error").is_null()), index, found.name, found.format)
+            )
             counts.append(_counts(first_rules(index, records[-1], found.times, found.name), len(table.rules)))
     won = sum(counts, np.zeros(len(table.rules), int))
     _refuse_idle(path, [rule for rule, count in zip(table.rules, won, strict=True) if not count], records)

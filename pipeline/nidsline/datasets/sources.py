@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from nidsline.data import catalog
+from nidsline.data import catalog, network
 from nidsline.errors import UserError
 from nidsline.lineage.steps import FILE, Lineage
 from nidsline.project.folder import Project
@@ -32,7 +32,8 @@ def format_of(project: Project, name: str) -> str:
     if not isinstance(entry, Dataset):
         return format_of(project, entry.first)
     if project.root / entry.source == project.simulated(name) and name in params.simulated:
-        return catalog.publication(params.simulated[name].like or name).format
+        like = params.simulated[name].like or name
+        return "zeek" if like == network.NAME else catalog.publication(like).format
     found = tables(sources_of(project, entry), entry.hints(project.root), [])
     return next((table.format.name for table in found), "")
 

@@ -2,27 +2,21 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import polars as pl
 
 from nidsline.errors import UserError
-from nidsline.formats import Format
-from nidsline.formats.base import TIME
-from nidsline.formats.common import COMMON, port
+from nidsline.features.windows import CONTEXT, WINDOWS
+from nidsline.formats.base import Column, Format
+from nidsline.formats.common import COMMON
+from nidsline.formats.flows import FLOW_COLUMNS, endpoints, require_flows
 from nidsline.terminal import listed
-
-# Each row carries these beside its features, which may have the same names. A record that lacks one has null.
-FLOW: dict[str, Any] = {"timestamp": pl.Datetime("us"), "src_ip": pl.String, "dst_ip": pl.String}
-FLOW |= {"src_port": pl.Int32, "dst_port": pl.Int32}
-FLOW_COLUMNS = {f"flow {name}": name for name in FLOW}
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    format: (
-        Format  # that the features belong to. Another that measures them in the same way can give them too
-    )
+    format: Format  # another that measures its features in the same way can give them too
     names: Sequence[str]
 
     @classmethod
@@ -31,8 +25,9 @@ class FeatureSet:
         format: Format,
         features: Sequence[str] | Literal["common"] | None = None,
         include: Sequence[str] = (),
+        context: bool = False,
     ) -> Self:
-        """By default, the format's own."""
+        """By default, the format's own. `context` adds the window features."""
         wanted, own = (COMMON, None) if features == "common" else (format, features)
         names = []
         for spelling in (*(own or wanted.names("feature")), *include):
@@ -43,7 +38,14 @@ class FeatureSet:
                     f"can include: {', '.join(wanted.names('identifier')) or 'nothing'}."
                 )
             names.append(name)
-        return cls(wanted, list(dict.fromkeys(names)))
+        return cls(wanted, [*dict.fromkeys(names), *(WINDOWS if context else ())])
+
+    def __getitem__(self, name: str) -> Column:
+        return Column(name) if name in WINDOWS else self.format[name]
+
+    @property
+    def context(self) -> bool:
+        return any(name in WINDOWS for name in self.names)
 
     def needs(self, source: Format) -> list[str]:
         """The columns of `source` that the features are made from."""
@@ -54,45 +56,38 @@ class FeatureSet:
         """Refuse a file whose columns, `have`, cannot give the features. They are never made up."""
         lacking = [name for name in self.names if name not in self.recipes(source)]
         cause = f" It is {source.title}, and these are features of {self.format.title}." if lacking else ""
-        if lacking := lacking or [column for column in self.needs(source) if column not in have]:
+        if lacking := lacking or [column for column in self.needs(source) if column not in (*have, *WINDOWS)]:
             raise UserError(f"{file} lacks features that the model needs: {listed(lacking, 12)}.{cause}")
+        if self.context:
+            require_flows(file, source, have)
 
     def recipes(self, source: Format) -> dict[str, pl.Expr]:
+        windows = {name: pl.col(name) for name in WINDOWS}
         if source.measures == self.format.measures:
-            return {column.name: pl.col(column.name) for column in source.columns}
-        return dict(source.common) if self.format is COMMON else {}
+            return {column.name: pl.col(column.name) for column in source.columns} | windows
+        return (dict(source.common) if self.format is COMMON else {}) | windows
 
 
 class FeatureExtractor:
-    """One pass over records, given in order, batch after batch and file after file.
-
-    Whatever a feature must remember of earlier records belongs here, so that every caller computes it alike.
-    """
+    """Takes the features from records, in the same way for every caller."""
 
     def __init__(self, features: FeatureSet) -> None:
         self.features = features
-        self._plans: dict[tuple[Format, tuple[str, ...]], list[pl.Expr]] = {}
+        self._plans: dict[tuple[Format, tuple[str, ...]], dict[str, pl.Expr]] = {}
 
     def __call__(self, records: pl.DataFrame, source: Format) -> pl.DataFrame:
-        """The `FLOW_COLUMNS`, then the features as float32 or text."""
+        """The `FLOW_COLUMNS`, any `CONTEXT` that the records have, and the features as float32 or text."""
         if (layout := (source, tuple(records.columns))) not in self._plans:
             self._plans[layout] = self._plan(*layout)
-        return records.with_columns(self._plans[layout]).select(*FLOW_COLUMNS, *self.features.names)
+        return records.with_columns(**self._plans[layout]).select(*self._plans[layout])
 
-    def _plan(self, source: Format, have: Collection[str]) -> list[pl.Expr]:
-        recipes, wanted, plan = self.features.recipes(source), self.features.format, []
-        for column, name in FLOW_COLUMNS.items():
-            value = pl.lit(None, FLOW[name])
-            if column in have:
-                value = pl.col(column)
-            elif name in have and column != TIME:
-                value = port(pl.col(name)) if name.endswith("port") else pl.col(name).cast(pl.String)
-            plan.append(value.alias(column))
+    def _plan(self, source: Format, have: Collection[str]) -> dict[str, pl.Expr]:
+        plan = dict(zip(FLOW_COLUMNS, endpoints(have), strict=True))
+        plan |= {name: pl.col(name).cast(dtype) for name, dtype in CONTEXT.items() if name in have}
+        recipes = self.features.recipes(source)
         for name in self.features.names:  # identifiers are stored as text, even those that are numbers
-            plan.append(
-                recipes[name]
-                .cast(pl.Float32 if wanted[name].numeric else pl.String, strict=False)
-                .alias(name)
+            plan[name] = recipes[name].cast(
+                pl.Float32 if self.features[name].numeric else pl.String, strict=False
             )
         return plan
 

@@ -34,7 +34,7 @@ def number(cell: str) -> float | None:
 class Column:
     name: str
     aliases: tuple[str, ...] = ()
-    # A detail names the attack. A kind tells the records of a log from its other entries.
+    # A detail names the attack. A kind says what sort of entry it is, such as a flow, or an inbound one.
     role: Literal["feature", "identifier", "label", "detail", "kind"] = "feature"
     numeric: bool = True
     low: float | None = None
@@ -110,6 +110,9 @@ class Format:
     units: Mapping[str, pl.Expr] = field(default_factory=dict)  # for features whose unit varies
     merged: Mapping[str, str] = field(default_factory=dict)  # attacks that become one class in a merge
     common: Mapping[str, pl.Expr] = field(default_factory=dict)  # how to make the common features
+    # What it says of a flow, beside or in place of those, by the names in `flows.ACTIVITY`.
+    activity: Mapping[str, pl.Expr] = field(default_factory=dict)
+    one_way: bool = False  # whether a reply is a record of its own
     unset: tuple[str, ...] = ()  # cells that mean "no value"
     words: Callable[[str], frozenset[str] | None] = lambda spelling: None  # equal for a name's rewordings
     marks: tuple[set[str], ...] = ()  # JSON keys that together show this log, even in its other entries

@@ -177,6 +177,11 @@ CICFLOWMETER = Format(
         ("total_length_of_fwd_packets", "total_length_of_bwd_packets"),
         HEADERS,
     ),
+    activity={
+        "failed": pl.when(transport(pl.col("protocol")) == "tcp").then(
+            pl.col("total_length_of_fwd_packets") + pl.col("total_length_of_bwd_packets") == 0
+        )
+    },
     merged=dict.fromkeys(("DDoS HOIC", "DDoS LOIC-HTTP", "DDoS LOIC-UDP"), "DDoS"),
 )
 CORRECTED = replace(CICFLOWMETER, corrected_meter=True)

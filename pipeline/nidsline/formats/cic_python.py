@@ -50,5 +50,11 @@ PYTHON_CICFLOWMETER = replace(
     layouts={"output": tuple(HEADER)},
     claims=_is_python_output,
     common={},  # some versions count a flow's first packet twice, and no column gives that packet's size
+    activity={  # that is near enough for these, but its lengths are of whole frames
+        **CICFLOWMETER.common,
+        "bytes_sent": pl.col("total_length_of_fwd_packets"),
+        "bytes_received": pl.col("total_length_of_bwd_packets"),
+        "seconds": pl.col("flow_duration"),
+    },
     units={name: pl.when(_in_microseconds).then(pl.col(name) / 1e6).otherwise(name) for name in _times},
 )

@@ -2,9 +2,15 @@
 
 import re
 
+import polars as pl
+
 from nidsline.formats.base import BENIGN, Format, category, classes, identifiers, labels, numbers
+from nidsline.formats.common import transport
 
 HEADER = "StartTime Dur Proto SrcAddr Sport Dir DstAddr Dport State sTos dTos TotPkts TotBytes SrcBytes Label"
+
+_received = pl.col("tot_bytes") - pl.col("src_bytes")
+_tcp = pl.col("proto") == "tcp"  # its state has the flags that each end sent, as in FSPA_FSPA
 
 
 def _label_word(label: str) -> str:
@@ -33,4 +39,13 @@ CTU_13 = Format(
     order="time",
     ascending=(("src_bytes", "tot_bytes"),),
     label_word=_label_word,
+    activity={
+        "seconds": pl.col("dur"),
+        "transport": transport(pl.col("proto")),
+        "packets_sent": (pl.col("tot_pkts") * pl.col("src_bytes") / pl.col("tot_bytes")).round(),  # estimated
+        "bytes_sent": pl.col("src_bytes"),
+        "bytes_received": _received,
+        "failed": pl.when(_tcp).then(~pl.col("state").str.contains("p")).otherwise(_received == 0),
+        "syn": _tcp & pl.col("state").str.contains("^[a-z]*s[a-z]*_"),
+    },
 )

@@ -46,5 +46,7 @@ NFDUMP = Format(
     derived={"duration": seconds_between("timestamp", "end")} | dict.fromkeys(REPLY, pl.lit(0, pl.Float32)),
     units={"proto": pl.col("proto").str.strip_suffix(".0").replace(PROTOCOLS)}
     | {name: pl.col(name).fill_null(0) for name in REPLY},
+    one_way=True,
+    activity={"syn": pl.when(pl.col("flags").str.contains(r"^\.*S\.*$")).then(True)},
     common=common(pl.col("duration"), "proto", ("packets", "out_packets"), ("bytes", "out_bytes")),
 )

@@ -41,4 +41,5 @@ SURICATA = Format(
     remedy="Only flow events are read: add `flow` to the types of `eve-log` in suricata.yaml.",
     derived={"vlan": pl.lit(None, pl.String)},
     common=common((END - START).dt.total_microseconds() / 1e6, "proto", PACKETS, BYTES, -FRAMING),
+    activity={"application": pl.col("app_proto").replace("failed", None)},
 )

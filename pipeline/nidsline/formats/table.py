@@ -3,9 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
+
+import polars as pl
 
 from nidsline.formats.base import Column, Format, key
+from nidsline.formats.common import transport
 
 NAME = "table"
 LABEL = "given label"
@@ -26,6 +29,16 @@ ENDPOINTS = {
     for side, sides in _SIDES.items()
     for kind, kinds in _KINDS.items()
 }
+_WAYS = {
+    "sent": f"{_SIDES['src']}|sent|fwd|tx|up",
+    "received": f"{_SIDES['dst']}|received|recv|rcvd|bwd|rx|down",
+}
+# How it may name what each end sent. "In" and "out" are left alone, as sensors differ on which is which.
+AMOUNTS = {
+    f"{unit}_{way}": re.compile(rf"({sides})_?({units})|({units})_?({sides})")
+    for unit, units in {"bytes": "bytes|octets", "packets": "packets|pkts"}.items()
+    for way, sides in _WAYS.items()
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +49,17 @@ class OwnTable(Format):
 
 
 def of_columns(columns: Sequence[Column], time: str | None) -> Format:
-    return OwnTable(NAME, "a table of your own", tuple(columns), order="time" if time else None, time=time)
+    activity = {
+        name: pl.col(column.name)
+        for name, pattern in AMOUNTS.items()
+        for column in columns
+        if column.numeric and pattern.fullmatch(column.name)
+    }
+    for column in columns:
+        if column.name in ("proto", "protocol", "transport"):
+            activity["transport"] = transport(pl.col(column.name).cast(pl.String).str.to_lowercase())
+    order: Literal["time"] | None = "time" if time else None
+    return OwnTable(NAME, "a table of your own", tuple(columns), order=order, time=time, activity=activity)
 
 
 def restore(columns: Sequence[dict[str, Any]], time: str | None) -> Format:

@@ -57,6 +57,8 @@ VPC = Format(
     .when(pl.col("log_status").is_null() & _uncounted & pl.col("timestamp").is_not_null())
     .then(pl.lit("NODATA")),
     derived={"duration": seconds_between("timestamp", "end")},
+    one_way=True,
+    activity={"failed": pl.when(pl.col("action").str.to_uppercase() == "REJECT").then(True)},
     common={
         "seconds": pl.col("duration"),
         "transport": transport(pl.col("protocol")),

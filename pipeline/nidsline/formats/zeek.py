@@ -14,6 +14,13 @@ OTHER_LOG = "not a connection"
 JOINED_LABEL = r"(?i)^\s*(?:(malicious)\s+(\S.*?)|(benign)\s+-)\s*$"
 
 _is_other = pl.col("timestamp").is_not_null() & pl.all_horizontal(pl.col(CONN_ONLY.split()).is_null())
+_state = pl.col("conn_state")
+_no_payload = (pl.col("proto") == "tcp") & (pl.col("orig_bytes") + pl.col("resp_bytes") == 0)
+_no_payload |= (pl.col("resp_pkts") == 0) & (pl.col("orig_bytes").fill_null(0) == 0)
+
+
+def _flag(name: str) -> pl.Expr:
+    return pl.col(name).is_in(["T", "t", "true", "True", "TRUE", "1"])
 
 
 def _split_labels(cells: pl.DataFrame) -> pl.DataFrame:
@@ -41,7 +48,7 @@ ZEEK = Format(
         *category("history", "ShADadFf S Dd", sparse=True, cased=True),  # the case tells who sent it
         *identifiers("timestamp|ts uid src_ip|id.orig_h dst_ip|id.resp_h"),
         *identifiers("src_port|id.orig_p dst_port|id.resp_p", numeric=True),
-        *numbers("log_path|_path", role="kind", numeric=False, sparse=True),
+        *numbers("log_path|_path local_orig local_resp", role="kind", numeric=False, sparse=True),
         *labels("label"),
         *numbers("detailed_label", role="detail", numeric=False),
     ),
@@ -58,4 +65,11 @@ ZEEK = Format(
         ("orig_pkts", "resp_pkts"),
         ("orig_ip_bytes", "resp_ip_bytes"),
     ),
+    activity={
+        "failed": _state.is_in(["s0", "rej", "rstos0", "sh"]) | _no_payload.fill_null(False),
+        "syn": (pl.col("proto") == "tcp") & _state.is_in(["s0", "rej", "rstos0", "sh", "sf"]),
+        "application": pl.col("service"),
+        "src_local": _flag("local_orig"),
+        "dst_local": _flag("local_resp"),
+    },
 )

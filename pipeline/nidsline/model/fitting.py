@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nidsline import detectors
 from nidsline.detectors.base import Detector, Examples, Task
 from nidsline.detectors.settings import ModelSettings
 from nidsline.errors import UserError
-from nidsline.evaluation.drift import Reference
+from nidsline.evaluation.drift import Reference, thinned
 from nidsline.features.transformer import FeatureTransformer
 from nidsline.formats import BENIGN
+from nidsline.model.baseline import Baseline
 from nidsline.model.trained import Model, attack_scores
 
 FEWEST_ALARMS = 10  # among the validation rows, for a threshold to be known within about a third
@@ -28,6 +30,7 @@ class TrainingData:
     real: Examples  # the training rows before any resampling
     train: Examples
     validation: Examples
+    peaks: pl.DataFrame | None = None  # of the benign rows' behaviour, for the model's baseline
 
 
 def fit(
@@ -59,6 +62,11 @@ def fit(
             f"needs {FEWEST_ALARMS / budget:,.0f}. Expect other false-alarm rates, or add benign traffic."
         )
     model = Model(name, data.features, detector, Reference.fit(data.real.x, data.real.y), threshold)
+    if data.peaks is not None:
+        benign_rows = data.validation.x[thinned(np.flatnonzero(data.validation.y == 0))]
+        labels = model.predict(benign_rows, None, detector.stream())["label"] if len(benign_rows) else []
+        alerts = np.array(labels) != BENIGN
+        model.baseline = Baseline.fit(data.peaks, data.real, data.validation, alerts, settings.seed)
     return model, {
         "train_seconds": seconds,
         "train_cpu_seconds": cpu_seconds,

@@ -4,6 +4,7 @@ import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from nidsline.data.clean import file_summary
 from nidsline.detectors.base import Detector, Predictor
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import SAMPLED_ROWS
+from nidsline.features.ordering import flows_in, windows_for
 from nidsline.features.selection import FeatureExtractor
+from nidsline.features.windows import Windows, WindowSource, with_windows
 from nidsline.formats import BENIGN
 from nidsline.formats.base import TIME
 from nidsline.formats.common import port
@@ -71,8 +74,10 @@ class Scorer:
         explain: bool = False,
         deployed: Callable[[], Model] | None = None,
         hints: Hints = Hints(),  # noqa: B008 (it is frozen)
+        novelty: bool = False,
     ) -> None:
-        self.hints, self._remarks = hints, list[str]()
+        """`novelty` adds the column `unusual`."""
+        self.hints, self.remarks, self.novelty = hints, list[str](), novelty
         self.deployed = deployed
         self.sources = sources
         self.explain = explain
@@ -92,7 +97,11 @@ class Scorer:
         self._sample = np.empty((SAMPLED_ROWS, len(model.features.encoder.outputs)), np.float32)
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        hints = replace(self.hints, expected=self.model.features.format)
+        return (scores for _, _, scores in self.runs(heading=True))
+
+    def runs(self, heading: bool = False) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame]]:
+        """Each run of records with its table and its scores. The `heading` is a first run of none."""
+        hints = self.hints = replace(self.hints, expected=self.model.features.format)
         files = [source for source in self.sources if not source.is_pipe and len(self.sources) > 1]
         checked = open_tables(self._bundled(files, hints), hints, [], [])
         identifiers = [name for table in checked for name in self._check(table)]
@@ -103,7 +112,7 @@ class Scorer:
                 stream = self.model.detector.stream()
             if schema is None:
                 schema = self._schema(identifiers)
-                yield pl.DataFrame(schema=schema)
+                yield from [(table, pl.DataFrame(), pl.DataFrame(schema=schema))] if heading else ()
             for frame in table:
                 if self.deployed and table.source.is_pipe and (model := self.deployed()) is not self.model:
                     say(f"{model.id} takes over from {self.model.id}.")
@@ -111,12 +120,21 @@ class Scorer:
                     self._check(table)
                     stream = model.detector.stream()
                 for rows in frame.iter_slices(ROWS_AT_ONCE):
-                    yield self._score(rows, table, stream).match_to_schema(
-                        schema, missing_columns="insert", extra_columns="ignore"
+                    scores = self._score(rows, table, stream)
+                    yield (
+                        table,
+                        rows,
+                        scores.match_to_schema(schema, missing_columns="insert", extra_columns="ignore"),
                     )
-            self._remarks += file_summary(table).remarks(table.name)
+            self.remarks += file_summary(table).remarks(table.name)
         if schema is None:
             raise UserError("No traffic files were found. Check the path.")
+
+    @cached_property
+    def _windows(self) -> WindowSource:
+        if any(source.is_pipe for source in self.sources):
+            return Windows()
+        return windows_for(lambda: flows_in(tables(self._bundled(self.sources, self.hints), self.hints, [])))
 
     def _bundled(self, sources: Sequence[Source], hints: Hints) -> Iterable[Source]:
         """A detector that remembers earlier records must start afresh on each file."""
@@ -126,7 +144,8 @@ class Scorer:
     def _schema(self, identifiers: list[str]) -> dict[str, Any]:
         columns = ["model", *identifiers, *(["evidence"] if self.explain else [])]
         types = {name: pl.Int32 if name in PORTS else pl.String for name in columns}
-        return FRONT | types | self.model.more_columns() | {"error": pl.String}
+        more = self.model.more_columns() | ({"unusual": pl.Boolean} if self.novelty else {})
+        return FRONT | types | more | {"error": pl.String}
 
     def _check(self, table: Table) -> list[str]:
         """Refuse a file that lacks the model's features. Returns its identifiers."""
@@ -140,6 +159,8 @@ class Scorer:
     def _score(self, frame: pl.DataFrame, table: Table, stream: Predictor) -> pl.DataFrame:
         model, damaged = self.model, frame["error"].drop_nulls()
         self.errors.update(dict(damaged.value_counts().rows()))
+        if model.features.context:
+            frame = with_windows(frame, table.format, self._windows)
         valid = frame.filter(pl.col("error").is_null()) if len(damaged) else frame
         carried = frame.select(
             "file", "line", "error", *(n for n in table.format.names("identifier") if n in frame)
@@ -155,6 +176,8 @@ class Scorer:
         x = model.features.encoder.transform(values)
         truth = None if valid["attack"].has_nulls() else np.where(valid["attack"] == BENIGN, 0, -1)
         predicted = model.predict(x, truth, stream).with_columns(alert=pl.col("label") != BENIGN)
+        if self.novelty:
+            predicted = predicted.with_columns(unusual=model.is_unusual(x))
         if self.explain:
             predicted = predicted.with_columns(
                 evidence=evidence(model, x, values, predicted["alert"].to_numpy())
@@ -187,24 +210,27 @@ class Scorer:
         return f"{model}: {self.records:,} records, {found}, {unreadable}.{rule}"
 
     def warnings(self) -> list[str]:
+        unreadable = (f"{reason} ({count:,})" for reason, count in self.errors.most_common(5))
+        remarks = {"Passed over": ", ".join(self.passed_over), "Unreadable records": "; ".join(unreadable)}
+        own = [f"{remark}: {found}." for remark, found in remarks.items() if found]
+        return [*own, *self.model_warnings(), *self.remarks[:5]]
+
+    def model_warnings(self) -> list[str]:
+        """Where the traffic is unlike what the model was trained on."""
         model = self.model
         sample = self._sample[np.isfinite(self._priorities)]
         moved = ", ".join(list(model.reference.drifted(sample, model.features.encoder.outputs))[:5])
         empty = [
             n
             for n, count in self._empty.items()
-            if 2 * count > self.labels.total() and not model.features.format[n].sparse
+            if 2 * count > self.labels.total() and not model.features[n].sparse
         ]
         remarks = {
             "The meters differ": OTHER_METER if self._meters_differ else "",
-            "Passed over": ", ".join(self.passed_over),
-            "Unreadable records": "; ".join(
-                f"{reason} ({count:,})" for reason, count in self.errors.most_common(5)
-            ),
             "Mostly empty, so filled with typical training values": ", ".join(empty),
             "The traffic has drifted from the training data, by an attack or otherwise. Moved most": moved,
         }
-        return [f"{remark}: {found}." for remark, found in remarks.items() if found] + self._remarks[:5]
+        return [f"{remark}: {found}." for remark, found in remarks.items() if found]
 
 
 def _places(valid: pl.Series) -> pl.Series:

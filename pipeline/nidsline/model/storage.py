@@ -14,6 +14,7 @@ from nidsline.errors import UserError
 from nidsline.evaluation.drift import Reference
 from nidsline.features.transformer import FeatureTransformer
 from nidsline.files import read_json, write_json
+from nidsline.model.baseline import Baseline
 from nidsline.model.trained import Model
 
 FORMAT_VERSION = 4
@@ -29,6 +30,8 @@ def save(model: Model, folder: Path) -> None:
     if code := model.detector.task.code:
         (folder / CODE).write_bytes(code)
     model.features.save(folder)
+    if model.baseline:
+        model.baseline.save(folder)
     write_json(folder / "reference.json", asdict(model.reference))
     description = {
         "format_version": FORMAT_VERSION,
@@ -67,8 +70,8 @@ def load(folder: Path, trusted: Callable[[Path, str], Iterable[Path]] = lambda s
     detector = detectors.create(settings, task)
     detector.load(folder)
     reference = Reference(**read_json(folder / "reference.json"))
-    threshold, simulated = stored["threshold"], stored["simulated"]
-    return Model(stored["name"], features, detector, reference, threshold, simulated, combined(checksums))
+    facts = stored["threshold"], stored["simulated"], combined(checksums), Baseline.load(folder)
+    return Model(stored["name"], features, detector, reference, *facts)
 
 
 def _code(

@@ -9,8 +9,9 @@ import polars as pl
 from nidsline.detectors.base import Detector, Predictor
 from nidsline.evaluation.drift import Reference
 from nidsline.features.arrays import class_indices
-from nidsline.features.selection import FLOW_COLUMNS
 from nidsline.features.transformer import FeatureTransformer
+from nidsline.formats.flows import FLOW_COLUMNS
+from nidsline.model.baseline import Baseline
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Model:
     threshold: float | None = None  # on the attack score; without one, the most probable class wins
     simulated: bool = False
     digest: str = ""  # of the stored model
+    baseline: Baseline | None = None  # if its rows had a time and endpoints
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -39,6 +41,11 @@ class Model:
             labels = np.where(scores > self.threshold, 1 + predicted.probabilities[:, 1:].argmax(axis=1), 0)
         label = pl.Series(self.classes).gather(labels)
         return pl.DataFrame({"label": label, "attack_score": scores, **predicted.columns})
+
+    def is_unusual(self, x: np.ndarray) -> np.ndarray:
+        """Whether each row is far from the benign ones. A model of benign rows alone says so by its label."""
+        is_classifier = self.baseline and not self.detector.settings.benign_only
+        return self.baseline.is_unusual(x) if self.baseline and is_classifier else np.zeros(len(x), bool)
 
     def more_columns(self) -> dict[str, pl.DataType]:
         """What `predict` gives beside the label and the score."""

@@ -1,10 +1,8 @@
 """Finding the first rule that each record matches, in a time that hardly depends on the number of rules."""
 
 import heapq
-import socket
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
 
@@ -12,17 +10,20 @@ import numpy as np
 import polars as pl
 
 from nidsline.errors import UserError
-from nidsline.formats.base import TIME
+from nidsline.formats.base import TIME, Format
 from nidsline.formats.common import PROTOCOLS, port
+from nidsline.formats.flows import flows_of
 from nidsline.formats.timestamps import swap_day_and_month
-from nidsline.reading.rules import IPV4_IN_IPV6, LabelRule, LabelTable
+from nidsline.reading.addresses import address_numbers
+from nidsline.reading.rules import LabelRule, LabelTable
 from nidsline.reading.times import TimeParser
 
 NONE = np.iinfo(np.int32).max
-COLUMNS = {
+COLUMNS = {  # that formats have for each field of text
     "protocol": ("protocol", "proto"),
     "flow_id": ("flow_id", "uid", "id"),
-}  # that formats have for a field
+    "answered": ("answered",),
+}
 Shape = tuple[tuple[str, int], ...]  # the fields that a rule names, each with the bits that it leaves open
 
 
@@ -30,7 +31,7 @@ class RuleIndex:
     """Rules of one shape are looked up together: by a join on their fields, then by a search in time."""
 
     def __init__(self, rules: Sequence[LabelRule]) -> None:
-        self.rules = rules
+        self.rules, self._about = rules, dict[str, RuleIndex]()
         starts = pl.Series([rule.start for rule in rules], dtype=pl.Datetime("us")).to_physical()
         stops = pl.Series([rule.end for rule in rules], dtype=pl.Datetime("us")).to_physical() + 1
         self.timed = (starts.is_not_null() | stops.is_not_null()).to_numpy()
@@ -44,6 +45,13 @@ class RuleIndex:
                 grouped[tuple((f, p.bits) for f, p in case)][tuple(p.value for _, p in case)].append(number)
         self._shapes = {shape: self._lookup(shape, keys, first, after) for shape, keys in grouped.items()}
         self.fields = {field for shape in grouped for field, _ in shape}
+
+    def about(self, behaviour: str) -> "RuleIndex":
+        """The rules that are a verdict on this kind of incident, or on none in particular."""
+        if behaviour not in self._about:
+            rules = [rule for rule in self.rules if behaviour in (rule.behaviour or behaviour).split()]
+            self._about[behaviour] = RuleIndex(rules)
+        return self._about[behaviour]
 
     def first(self, records: pl.DataFrame) -> np.ndarray:
         """For `fields_of` some records. One with no time gets the first rule that it could match."""
@@ -105,17 +113,17 @@ def index_of(*tables: LabelTable) -> RuleIndex:
     return RuleIndex([rule for table in tables for rule in table.rules])
 
 
-def fields_of(frame: pl.DataFrame, index: RuleIndex, name: str) -> pl.DataFrame:
-    """What the rules go by, of a table's records."""
+def fields_of(frame: pl.DataFrame, index: RuleIndex, name: str, format: Format | None = None) -> pl.DataFrame:
+    """What the rules go by, of a table's records or, with no `format`, of flows."""
+    if "answered" in index.fields:
+        frame = frame.with_columns(answered=~(flows_of(frame, format) if format else frame)["failed"])
     fields = [frame[TIME]]
     for field in sorted(index.fields):
         if not (column := next((each for each in COLUMNS.get(field, [field]) if each in frame), None)):
             raise UserError(f"{name} has no {field}, which the label table goes by. Use --label-all.")
         text = frame[column].cast(pl.String).rename(field)
         if field.endswith("_ip"):
-            distinct = text.drop_nulls().unique()
-            numbers = pl.Series(list(map(_address, distinct)), dtype=pl.UInt128)
-            fields.append(numbers.gather(text.cast(pl.Enum(distinct)).to_physical()).rename(field))
+            fields.append(address_numbers(text))
         elif field.endswith("_port"):
             fields.append(
                 pl.select(port(pl.lit(text)).cast(pl.UInt128, strict=False).alias(field)).to_series()
@@ -127,15 +135,6 @@ def fields_of(frame: pl.DataFrame, index: RuleIndex, name: str) -> pl.DataFrame:
                 else text
             )
     return pl.DataFrame(fields)
-
-
-@lru_cache(1 << 17)
-def _address(text: str) -> int | None:
-    with suppress(OSError, ValueError):
-        if ":" in text:
-            return int.from_bytes(socket.inet_pton(socket.AF_INET6, text.strip("[]").partition("%")[0]))
-        return IPV4_IN_IPV6 | int.from_bytes(socket.inet_pton(socket.AF_INET, text))
-    return None
 
 
 def first_rules(index: RuleIndex, records: pl.DataFrame, times: TimeParser, name: str) -> np.ndarray:

@@ -13,8 +13,9 @@ import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.formats import table
-from nidsline.formats.base import Format, category, identifiers, key
+from nidsline.formats.base import Format, category, identifiers, key, numbers
 from nidsline.formats.common import PROTOCOLS
+from nidsline.reading.addresses import first_number
 from nidsline.reading.hints import Hints
 from nidsline.reading.labels import PLACEHOLDERS
 from nidsline.reading.layout import Unrecognised
@@ -23,7 +24,7 @@ from nidsline.reading.sources import Source
 from nidsline.reading.times import TimeParser
 
 MAX_RULES = 10_000
-IPV4_IN_IPV6 = 0xFFFF << 32
+ANSWERS = {"yes": "true", "true": "true", "no": "false", "false": "false"}
 # The fields of a record, any one of which meets a column's condition.
 FIELDS = {
     "address": ("src_ip", "dst_ip"),
@@ -34,6 +35,7 @@ FIELDS = {
     "destination_port": ("dst_port",),
     "protocol": ("protocol",),
     "flow_id": ("flow_id",),
+    "answered": ("answered",),
 }
 FORMAT = Format(
     name=table.NAME,
@@ -44,8 +46,9 @@ FORMAT = Format(
             """address|ip|host|addr|ip_address|network source|src|src_ip|source_ip|src_addr|source_address
             destination|dst|dest|dst_ip|dest_ip|destination_ip|dst_addr|destination_address port|ports
             source_port|src_port|sport destination_port|dst_port|dest_port|dport protocol|proto
-            flow_id|uid|flow start|start_time|begin end|end_time|stop|until"""
+            flow_id|uid|flow start|start_time|begin end|end_time|stop|until answered"""
         ),
+        *numbers("behaviour", role="kind", numeric=False),
     ),
     pads_short_rows=True,
 )
@@ -68,6 +71,7 @@ class LabelRule:
     start: datetime | None
     end: datetime | None
     zoned: bool  # whether a time of it has a zone of its own
+    behaviour: str | None = None  # the kinds of incident that it is a verdict on
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +84,13 @@ class LabelTable:
 def read(path: Path, hints: Hints) -> LabelTable:
     if not path.is_file():
         raise UserError(f"There is no label table {path}. Check the path.")
-    return _read(path, path.read_bytes(), hints.timezone, hints.date_order)
+    return parse(path, path.read_bytes(), hints.timezone, hints.date_order)
 
 
 @lru_cache(16)
-def _read(path: Path, content: bytes, timezone: str | None, date_order: str | None) -> LabelTable:
+def parse(
+    path: Path, content: bytes, timezone: str | None = None, date_order: str | None = None
+) -> LabelTable:
     remedy = f"It needs the column label, and any of: {', '.join(FORMAT.names('identifier'))}."
     source, hints = (
         Source(str(path), content=content),
@@ -106,7 +112,7 @@ def _read(path: Path, content: bytes, timezone: str | None, date_order: str | No
         key(spelling): column.name for column in FORMAT.columns for spelling in (column.name, *column.aliases)
     }
     for cell in unread:  # a condition that is misspelt would match every record
-        if close := get_close_matches(key(cell), spellings, 1, 0.75):
+        if (close := get_close_matches(key(cell), spellings, 1, 0.75)) and close != ["behaviour"]:
             raise UserError(f"{path} has the column '{cell}'. Did you mean '{spellings[close[0]]}'? {remedy}")
     if not layout.identifiers:
         raise UserError(f"{path} has the columns {', '.join(layout.header)}. {remedy}")
@@ -160,10 +166,14 @@ def _rule(row: dict, where: str) -> LabelRule:
         if row[column] not in (None, "*", "any")
     ]
     cases = [case for chosen in product(*choices) if (case := _together(chosen)) is not None]
-    return LabelRule(row["label"], row["line"], cases, row["from"], row["to"], row["zoned"])
+    return LabelRule(row["label"], row["line"], cases, row["from"], row["to"], row["zoned"], row["behaviour"])
 
 
 def _prefixes(column: str, text: str, where: str) -> list[Prefix]:
+    if column == "answered":
+        if text.lower() not in ANSWERS:
+            raise UserError(f"{where}: `answered` is yes or no, not '{text}'.")
+        return [Prefix(ANSWERS[text.lower()])]
     if column in ("protocol", "flow_id"):
         name = text.lower().removesuffix(".0")
         return [Prefix(text if column == "flow_id" else PROTOCOLS.get(name, name))]
@@ -182,8 +192,7 @@ def _prefixes(column: str, text: str, where: str) -> list[Prefix]:
             else "an address, such as 10.0.0.5 or 10.0.0.0/24"
         )
         raise UserError(f"{where}: '{text}' is not {kind}.") from None
-    value = int(network.network_address) | (IPV4_IN_IPV6 if network.version == 4 else 0)
-    return [Prefix(value, min(network.max_prefixlen - network.prefixlen, 127))]
+    return [Prefix(first_number(network), min(network.max_prefixlen - network.prefixlen, 127))]
 
 
 def _together(chosen: tuple[tuple[str, Prefix], ...]) -> dict[str, Prefix] | None:

@@ -157,7 +157,9 @@ class Table:
         index = self._rules
         if index.timed.any() and not self.is_timed:
             raise UserError(f"{self.name} has no times, which the label table goes by. Use --label-all.")
-        first = pl.Series(first_rules(index, fields_of(frame, index, self.name), self.times, self.name))
+        first = pl.Series(
+            first_rules(index, fields_of(frame, index, self.name, self.format), self.times, self.name)
+        )
         first = first.set(first == NONE, None)
         doubtful = pl.Series(index.timed).gather(first) & frame[TIME].is_null()
         error = pl.coalesce(

@@ -7,6 +7,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError
+from nidsline.files import read_json
 from nidsline.lineage.recording import content_digest
 from nidsline.lineage.steps import Lineage
 from nidsline.project.folder import Project, load_yaml
@@ -32,6 +33,17 @@ def locate(name: str) -> tuple[Path, str | None]:
     if (project := Project.nearest(folder)) and folder == project.model(folder.name):
         return _trained(Registry(project, folder.name)), None
     raise UserError(f"There is no model folder {name}. Give a folder, or an experiment's name in a project.")
+
+
+def project_with(name: str | None) -> Project | None:
+    """The project that holds a model's folder, or else the current one."""
+    is_folder = name and not _project_of(name) and Path(name).is_dir()
+    return (Project.nearest(Path(str(name)).resolve()) if is_folder else None) or Project.nearest()
+
+
+def experiment_of(name: str) -> str:
+    """The experiment that a model was trained as."""
+    return read_json(locate(name)[0] / "model.json")["name"]
 
 
 def _project_of(name: str) -> Project | None:

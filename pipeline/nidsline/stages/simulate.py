@@ -1,3 +1,4 @@
+from nidsline.data import network
 from nidsline.data.catalog import publication
 from nidsline.data.simulate import simulate
 from nidsline.lineage.recording import recording
@@ -7,10 +8,11 @@ from nidsline.project.folder import Project
 
 def run(project: Project, name: str) -> None:
     settings = project.params().simulated[name]
-    like = publication(settings.like or name)
-    step = SimulateStep(
-        stage="simulate", name=name, settings=vars(settings), simulated=True, origin=like.name
-    )
-    step.rows.kept = settings.rows
+    like = settings.like or name
+    step = SimulateStep(stage="simulate", name=name, settings=vars(settings), simulated=True)
     with recording(project, project.simulated(name), step) as folder:
-        simulate(like, settings.rows, folder, settings.seed)
+        if like == network.NAME:
+            step.rows.kept = network.simulate_network(settings.rows, folder, settings.seed)
+        else:
+            step.origin, step.rows.kept = publication(like).name, settings.rows
+            simulate(publication(like), settings.rows, folder, settings.seed)

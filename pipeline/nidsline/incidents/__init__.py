@@ -1,0 +1,1 @@
+"""From flows to a short, ranked list of what hosts have been doing."""

@@ -1,0 +1,105 @@
+"""An incident's reason, in words."""
+
+from collections import Counter
+from typing import Any
+
+from nidsline.incidents.baseline import KEPT_FROM
+from nidsline.incidents.incident import MOST_COUNTED, Incident, busiest
+from nidsline.incidents.signals import CLASSIFIED, PAIR, UNUSUAL
+
+PER = {"1m": "a minute", "1h": "an hour", "1d": "a day"}
+UNITS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+
+
+def reason(incident: Incident) -> str:
+    return f"{_what(incident)}; {_against_the_usual(incident)}"
+
+
+def _what(incident: Incident) -> str:
+    kind, flows, peak = incident.key[0], f"{incident.flows:,}", incident.peak
+    peers, ports = _named(incident.peers, "{}", "hosts"), _named(incident.ports, "port {}", "ports")
+    where = f"{peers} on {ports}" if ports else f"{peers} by {str(peak['transport']).upper()}"
+    period = duration(max((incident.last - incident.first) / 1e6, peak["seconds"] or 0))
+    answers = "" if peak["failed"] is None else f", and {_answered(incident)}"
+    if kind == "scan":
+        return (
+            f"tried {f'{ports} on {peers}' if incident.signal.scope == PAIR else where} in {period}{answers}"
+        )
+    if kind == "beacon":
+        timer = (
+            f", about every {duration(peak['conversation period'])}"
+            if incident.signal.name == "beats"
+            else ""
+        )
+        return f"called {where} {flows} times in {period}{timer}{answers if incident.failed else ''}"
+    if kind == "flood":
+        others = (
+            f"with {_named(incident.sources, '{}', 'sources')} in all, " if incident.is_distributed else ""
+        )
+        sent = size(incident.bytes_sent) if incident.signal.name == "packets" else f"{flows} flows"
+        return f"{others}sent {sent} to {where} in {period}{answers if incident.failed else ''}"
+    if kind == "brute-force":
+        return f"made {flows} connections of much the same size to {where} in {period}"
+    if kind == "upload":
+        return f"sent {size(incident.bytes_sent)} to {where}, and received {size(incident.bytes_received)}"
+    which = "are unlike the benign traffic" if kind == UNUSUAL else f"the model calls {_labels(incident)}"
+    return f"had {flows} flows to {where} in {period} that {which}"
+
+
+def _against_the_usual(incident: Incident) -> str:
+    signal, peak = incident.signal, incident.peak
+    if signal.kind in (UNUSUAL, CLASSIFIED):
+        flows = peak[f"host flows {signal.span}"]
+        alerts, expected = peak[f"{signal.kind} {signal.span}"], peak[f"{signal.kind} rate"] * flows
+        return f"up to {alerts:,.0f} of {flows:,.0f} in {PER[signal.span]}, where false alarms would give {expected:,.1f}"
+    measured = f"up to {amount(peak['value'], signal.unit)}"
+    measured += "" if signal.name == "beats" else f" in {PER[signal.span]}"
+    if peak["no baseline"]:
+        return f"{measured}, where under {amount(signal.levels[0], signal.unit, False)} is usual"
+    if signal.kind == "beacon":
+        return f"{measured}, where the baseline has fewer than 3 such flows"
+    usual = peak["usual"] or KEPT_FROM * signal.levels[0]
+    bound = "" if peak["usual"] else "under "
+    return f"{measured}, where the most in the baseline was {bound}{amount(usual, signal.unit, False)}"
+
+
+def _answered(incident: Incident) -> str:
+    share, peak, span = 1 - incident.failed / incident.flows, incident.peak, incident.signal.span
+    if incident.signal.name == "unanswered hosts":  # its flows are the failed ones alone
+        share = 1 - peak[f"host-port failed peers {span}"] / peak[f"host-port peers {span}"]
+    if incident.signal.name == "unanswered calls":
+        share = 1 - peak["conversation failed flows 1d"] / peak["conversation flows 1d"]
+    return (
+        "none answered"
+        if share < 1e-4
+        else f"{min(max(share, 0.01), 0.99):.0%} answered"
+        if share < 1
+        else "all answered"
+    )
+
+
+def _named(counts: Counter[Any], one: str, many: str) -> str:
+    if len(counts) <= 1:
+        return one.format(*counts) if counts else ""
+    return f"{'at least ' if len(counts) == MOST_COUNTED else ''}{len(counts):,} {many}"
+
+
+def _labels(incident: Incident) -> str:
+    return " or ".join(busiest(incident.labels, 3))
+
+
+def amount(value: float, unit: str, with_unit: bool = True) -> str:
+    return size(value) if unit == "bytes" else f"{value:,.0f} {unit if with_unit else ''}".strip()
+
+
+def size(octets: float) -> str:
+    for power, unit in ((12, "TB"), (9, "GB"), (6, "MB"), (3, "kB")):
+        if octets >= 10**power:
+            return f"{octets / 10**power:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{octets:.0f} bytes"
+
+
+def duration(seconds: float) -> str:
+    unit = next((unit for unit, length in UNITS.items() if seconds >= 2 * length), "second")
+    count = max(round(seconds / UNITS[unit]), 1)
+    return f"{count:,} {unit}{'s' if count > 1 else ''}"
