@@ -14,11 +14,12 @@ from nidsline.detectors.settings import ModelSettings
 from nidsline.errors import UserError
 from nidsline.evaluation import metrics
 from nidsline.features.arrays import class_indices
-from nidsline.features.selection import FeatureSet, row_hashes
+from nidsline.features.selection import FeatureSet
 from nidsline.model.fitting import fit
 from nidsline.model.preparation import prepare
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting import protocols
+from nidsline.splitting.hashing import stable_hashes
 from nidsline.splitting.settings import Splitting
 
 MAX_ROWS = 100_000
@@ -39,8 +40,9 @@ def shortcuts(
     classes = rows["label"].rank("dense").to_numpy()
 
     def assign(y: np.ndarray, duplicates: np.ndarray | None) -> np.ndarray:
-        test = protocols.hold_out(y, duplicates, splitting.test_size, splitting.split_seed)
-        return protocols.stratified(y, duplicates, test, splitting.validation_size, splitting.split_seed)
+        hashes = np.arange(len(y)) if duplicates is None else duplicates
+        test = protocols.hold_out(y, hashes, splitting.test_size, splitting.split_seed)
+        return protocols.stratified(y, hashes, test, splitting.validation_size, splitting.split_seed)
 
     def trial(
         part: np.ndarray, rows: pl.DataFrame, names: Sequence[str], leak: Sampling | None = None
@@ -54,7 +56,7 @@ def shortcuts(
         matrix = metrics.confusion(test.y, class_indices(labels, model.classes), len(model.classes))
         return {name: metrics.plain(metrics.overall(matrix)[name]) for name in ("accuracy", "macro_f1")}
 
-    strict = assign(classes, row_hashes(rows.select(features.names)).to_numpy())
+    strict = assign(classes, stable_hashes(rows.select(features.names)))
     # Ranks turn addresses and times into numbers, as label encoding does. The row number is always at hand.
     ranks = pl.col(identifiers).rank("dense")
     numbered = rows.with_columns(ranks.cast(pl.Float32), pl.col("line").cast(pl.Float32))

@@ -10,6 +10,7 @@ from nidsline.features.selection import FeatureExtractor, FeatureSet, row_hashes
 from nidsline.formats.base import TIME
 from nidsline.reading.table import Table
 from nidsline.splitting import protocols, subsets
+from nidsline.splitting.hashing import stable_hashes
 from nidsline.splitting.settings import Splitting
 
 COMPARED = "judged"
@@ -68,9 +69,7 @@ def assign_parts(
         part = protocols.temporal(held, 0, 0)
         part[~held] = protocols.temporal(np.arange((~held).sum()), 0, settings.validation_size)
     else:
-        own, train, validation, test = (
-            row_hashes(f[list(features.names)]).to_numpy() for f in (rows, *split)
-        )
+        own, train, validation, test = (stable_hashes(f[list(features.names)]) for f in (rows, *split))
         tested = ~held & np.isin(own, test)
         learned = held & np.isin(own, np.r_[train, validation, own[~held & ~tested & ~unwanted & ~in_review]])
         classes, apart = rows["label"].rank("dense").to_numpy(), held | tested | in_review

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from nidsline.errors import UserError
-from nidsline.features.selection import row_hashes
 from nidsline.splitting import protocols
+from nidsline.splitting.hashing import number_copies, stable_hashes
 from nidsline.splitting.settings import Splitting
 
 
@@ -15,7 +15,9 @@ def cross_validation(
 ) -> Iterator[list[pl.DataFrame]]:
     """Training, validation and test rows, with each fold as the test rows in turn."""
     classes = rows["label"].rank("dense").to_numpy()
-    hashes = None if settings.protocol == "random" else row_hashes(rows.select(features)).to_numpy()
+    hashes = stable_hashes(rows.select(features))
+    if settings.protocol == "random":
+        hashes = number_copies(hashes)
     fold = protocols.folds(classes, hashes, folds, settings.split_seed)
     if len(set(fold)) < folds:
         raise UserError(f"There are too few distinct rows for {folds} folds. Ask for fewer.")

@@ -1,75 +1,75 @@
-"""The four ways of assigning rows to training, validation and test."""
+"""The four ways of assigning rows to training, validation and test.
+
+Rows with equal `hashes` form a group, which is never parted. Groups are taken in the order of their hashes,
+so a row that is added displaces hardly any other.
+"""
 
 import numpy as np
+
+from nidsline.splitting.hashing import run_starts, seeded
 
 TRAIN, VALIDATION, TEST = range(3)
 PARTS = ("train", "validation", "test")
 FEWEST_TO_SPLIT = 3
-MIXED = -1
 
 
-def _groups(classes: np.ndarray, hashes: np.ndarray | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows with equal `hashes` form a group. Returns each row's group, numbered in a seeded order, and each
-    group's class, or MIXED if its rows disagree."""
-    random = np.random.default_rng(seed)
-    if hashes is None:
-        shuffled = random.permutation(len(classes))
-        return _places(shuffled), classes[shuffled].astype(np.int16)
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    # Shuffled from the order of the rows, since that of the hashes differs between versions of Polars.
-    shuffled = random.permutation(np.argsort(first))
-    group, owner = _places(shuffled)[group], classes[first[shuffled]].astype(np.int16)
-    owner[group[classes != owner[group]]] = MIXED
-    return group, owner
+def _groups(
+    classes: np.ndarray, hashes: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """Each row's group, each group's stratum, and the groups of each class, the rarest class first.
+
+    The strata are of groups of 1 row, 2 to 3, 4 to 7 and so on. A share of each is then about that share
+    of the rows too. A class's groups are in the order of their strata, and then of their hashes.
+    """
+    hashes = seeded(hashes, seed)
+    order = np.argsort(hashes)
+    hashes.sort()
+    ascending = np.cumsum(run_starts(hashes), dtype=np.int32) - 1
+    del hashes
+    group, classes = np.empty_like(ascending), classes[order]
+    group[order] = ascending
+    del order
+    stratum, members = np.log2(np.bincount(ascending)).astype(np.uint8), []
+    for c in np.flatnonzero(np.bincount(classes)):
+        own = ascending[classes == c]
+        own = own[run_starts(own)]
+        members.append(own[np.argsort(stratum[own], kind="stable")])
+    return group, stratum, sorted(members, key=len)
 
 
-def _places(order: np.ndarray) -> np.ndarray:
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return places
-
-
-def hold_out(classes: np.ndarray, hashes: np.ndarray | None, share: float, seed: int) -> np.ndarray:
-    """A mask of about `share` of each class, which takes duplicates together or not at all."""
+def hold_out(classes: np.ndarray, hashes: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """A mask of `share` of each class's groups. A group with several labels goes by its rarest."""
     if share == 0 or len(classes) == 0:
         return np.zeros(len(classes), bool)
-    group, owner = _groups(classes, hashes, seed)
-    totals, mixed, in_mixed = np.bincount(classes), np.flatnonzero(owner == MIXED), owner[group] == MIXED
-    contents = np.zeros((len(mixed), len(totals)), np.int32)
-    np.add.at(contents, (np.searchsorted(mixed, group[in_mixed]), classes[in_mixed]), 1)
-    distinct = np.bincount(owner[owner != MIXED], minlength=len(totals)) + (contents > 0).sum(axis=0)
-    quota = np.where(distinct >= FEWEST_TO_SPLIT, np.round(share * totals).clip(1, totals - 1), 0)
-
-    # Mixed groups get their share, as far as every class in them has room. The others then fill each class.
-    held, room, sizes = np.zeros(len(owner), bool), quota.copy(), np.bincount(group)
-    for each, rows in zip(mixed[: round(share * len(mixed))], contents, strict=False):
-        if (rows <= room).all():
-            held[each], room = True, room - rows
-    for c in np.flatnonzero(room):
-        if len(pure := np.flatnonzero(owner == c)):
-            least = sizes[pure].min() if room[c] == quota[c] else 0  # a class is tested if it can be
-            held[pure[_fill(sizes[pure], max(room[c], least))]] = True
+    group, stratum, members = _groups(classes, hashes, seed)
+    held, decided = np.zeros((2, len(stratum)), bool)
+    for own in members:  # every class keeps something to train on
+        decided[own[-1:] if len(own) >= FEWEST_TO_SPLIT else own] = True
+    for own in members:
+        free = own[~decided[own]]
+        sizes = np.bincount(stratum[free])
+        wanted = max(round(share * len(own)), 1) - held[own].sum()
+        for start, count in zip(sizes.cumsum() - sizes, _apportion(sizes, share, wanted), strict=True):
+            held[free[start : start + count]] = True
+        decided[own] = True
     return held[group]
 
 
-def _fill(sizes: np.ndarray, room: int) -> np.ndarray:
-    """The first groups that fill the room, passing over any that would overflow it."""
-    chosen = np.zeros(len(sizes), bool)
-    while (fitting := ~chosen & (sizes <= room)).any():
-        taken = fitting & (np.cumsum(sizes * fitting) <= room)
-        chosen |= taken
-        room -= sizes[taken].sum()
-    return chosen
+def _apportion(sizes: np.ndarray, share: float, total: int) -> np.ndarray:
+    """`share` of each stratum. The smallest groups make up the `total`, as they move the fewest rows."""
+    counts = np.round(share * sizes).astype(int)
+    for at, size in enumerate(sizes):
+        counts[at] = np.clip(counts[at] + total - counts.sum(), 0, size)
+    return counts
 
 
 def stratified(
-    classes: np.ndarray, hashes: np.ndarray | None, test: np.ndarray, validation_size: float, seed: int
+    classes: np.ndarray, hashes: np.ndarray, test: np.ndarray, validation_size: float, seed: int
 ) -> np.ndarray:
     """Each row's part, with validation rows carved out of those that are not in `test`."""
-    rest = np.flatnonzero(~test)
-    part = np.where(test, TEST, TRAIN).astype(np.uint8)
-    held = hold_out(classes[rest], None if hashes is None else hashes[rest], validation_size, seed + 1)
-    part[rest[held]] = VALIDATION
+    part = np.full(len(test), TEST, np.uint8)
+    held = hold_out(classes[~test], hashes[~test], validation_size, seed + 1)
+    part[~test] = np.where(held, np.uint8(VALIDATION), np.uint8(TRAIN))
     return part
 
 
@@ -83,11 +83,14 @@ def temporal(times: np.ndarray, test_size: float, validation_size: float) -> np.
     return part
 
 
-def folds(classes: np.ndarray, hashes: np.ndarray | None, count: int, seed: int) -> np.ndarray:
-    """Each row's fold, stratified, with duplicates in one fold."""
-    group, owner = _groups(classes, hashes, seed)
-    sizes, fold = np.bincount(group), np.zeros(len(owner), np.int64)
-    for turn, order in enumerate(np.flatnonzero(owner == c) for c in np.unique(owner)):
-        middles = np.cumsum(sizes[order]) - sizes[order] / 2
-        fold[order] = (middles * count // sizes[order].sum() + turn) % count
+def folds(classes: np.ndarray, hashes: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's fold, which has its share of each class's groups."""
+    group, stratum, members = _groups(classes, hashes, seed)
+    fold = np.full(len(stratum), -1)
+    for turn, own in enumerate(members):
+        free = own[fold[own] < 0]
+        sizes, strata = np.bincount(stratum[free]), stratum[free]
+        quantiles = (np.arange(len(free)) - (sizes.cumsum() - sizes)[strata] + 0.5) / sizes[strata]
+        cuts = np.arange(len(free)) * count // max(len(free), 1)
+        fold[free[np.argsort(quantiles, kind="stable")]] = (cuts + turn * (len(free) < count)) % count
     return fold[group]

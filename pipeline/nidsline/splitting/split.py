@@ -13,12 +13,13 @@ from nidsline.data import parts
 from nidsline.data.merge import check_files
 from nidsline.data.summary import DataSummary, FileSummary, SplitSummary
 from nidsline.errors import UserError
-from nidsline.features.selection import FLOW, FLOW_COLUMNS, FeatureExtractor, FeatureSet, row_hashes
+from nidsline.features.selection import FLOW, FLOW_COLUMNS, FeatureExtractor, FeatureSet
 from nidsline.formats import BENIGN, Format
 from nidsline.formats.base import TIME
 from nidsline.formats.common import COMMON
 from nidsline.formats.timestamps import swap_day_and_month
 from nidsline.splitting import protocols, subsets
+from nidsline.splitting.hashing import number_copies, stable_hashes
 from nidsline.splitting.protocols import PARTS, TRAIN
 from nidsline.splitting.settings import Splitting
 
@@ -46,9 +47,12 @@ def split(cleaned: Path, summary: DataSummary, settings: Splitting, folder: Path
     names = subsets.in_class_order(index["label"].unique())
     classes = index["label"].cast(pl.Enum(names)).to_physical().to_numpy()
 
-    keep, excluded = subsets.choose(classes, names, settings, format)
+    by_row = settings.protocol == "random" or settings.caps or settings.max_rows
+    keys = _keys(frames(FeatureSet.choose(format))) if by_row else np.empty(0, np.uint64)
+    keep, excluded = subsets.choose(classes, keys, names, settings, format)
     part = np.full(len(index), EXCLUDED, np.uint8)
-    part[keep] = _assign(index.filter(keep), classes[keep], settings, format, summary.files)
+    kept = (index.with_columns(hash=keys) if settings.protocol == "random" else index).filter(keep)
+    part[keep] = _assign(kept, classes[keep], settings, format, summary.files)
     if settings.drop_duplicates:
         train = np.flatnonzero(part == TRAIN)
         first = index[train].select(pl.struct("hash", "label").is_first_distinct()).to_series().to_numpy()
@@ -95,8 +99,15 @@ def _index(
     if settings.protocol == "temporal":
         columns.append(pl.col(TIME))
     return pl.concat(
-        frame.select(*columns, hash=row_hashes(frame[list(hashed)]) if hashed else None) for frame in frames
+        frame.select(*columns, hash=stable_hashes(frame[list(hashed)]) if hashed else None)
+        for frame in frames
     )
+
+
+def _keys(frames: Iterator[pl.DataFrame]) -> np.ndarray:
+    """A hash for each row that no other has, and that neither its place nor the settings change."""
+    ignored = ("file", "line", "label", "flow src_ip", "flow dst_ip")  # addresses are slow to hash
+    return number_copies(np.concatenate([stable_hashes(frame.drop(ignored)) for frame in frames]))
 
 
 def _assign(
@@ -108,7 +119,7 @@ def _assign(
 ) -> np.ndarray:
     if settings.protocol == "temporal":
         return _assign_in_time(index, settings, format, files)
-    hashes = None if settings.protocol == "random" else index["hash"].to_numpy()
+    hashes = index["hash"].to_numpy()
     if settings.protocol == "official":
         is_test = np.array([facts.test for facts in files.values()])
         if is_test.all() or not is_test.any():
@@ -132,7 +143,8 @@ def _assign_in_time(
     if timed and index[TIME].has_nulls():
         file = index.filter(pl.col(TIME).is_null())["file"][0]
         raise UserError(f"{file} has rows whose time is absent or unreadable. {remedy}")
-    times = index[TIME].to_numpy() if timed else np.arange(len(index))
+    in_test_file = index["file"].is_in([name for name, file in files.items() if file.test]).to_numpy()
+    times = index[TIME].to_numpy() if timed else np.arange(len(index)) + len(index) * in_test_file
     if timed and (undecided := [name for name, file in files.items() if file.date_order_unknown]):
         swapped = (
             pl.when(pl.col("file").is_in(undecided)).then(swap_day_and_month(pl.col(TIME))).otherwise(TIME)

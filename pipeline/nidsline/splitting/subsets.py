@@ -8,6 +8,7 @@ import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.formats.base import BENIGN, Format, key
+from nidsline.splitting.hashing import seeded
 from nidsline.splitting.settings import Splitting
 
 
@@ -49,9 +50,9 @@ def selected(settings: Splitting, format: Format, names: Collection[str]) -> lis
 
 
 def choose(
-    classes: np.ndarray, names: list[str], settings: Splitting, format: Format
+    classes: np.ndarray, keys: np.ndarray, names: list[str], settings: Splitting, format: Format
 ) -> tuple[np.ndarray, Counter[str]]:
-    """A mask of the rows to keep, and why the others are excluded."""
+    """A mask of the rows to keep, and why the others are excluded. A cap goes by the rows' `keys`."""
     wanted = selected(settings, format, names)
     keep = np.array([name in wanted for name in names])[classes]
     sizes = np.bincount(classes[keep], minlength=len(names))
@@ -59,8 +60,9 @@ def choose(
     targets = np.minimum(sizes, [caps.get(name, len(classes)) for name in names])
     if settings.max_rows and targets.sum() > settings.max_rows:
         targets = np.ceil(targets * settings.max_rows / targets.sum()).astype(int)
-    random = np.random.default_rng(settings.split_seed)
     for c in np.flatnonzero(targets < sizes):
-        keep[random.permutation(np.flatnonzero(classes == c))[targets[c] :]] = False
+        rows = np.flatnonzero(classes == c)
+        order = np.argpartition(seeded(keys[rows], settings.split_seed), targets[c])
+        keep[rows[order[targets[c] :]]] = False
     excluded = {"not selected": len(classes) - int(sizes.sum()), "capped": int((sizes - targets).sum())}
     return keep, Counter(excluded)
