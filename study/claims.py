@@ -69,7 +69,9 @@ def beats(
     """It leads the best rival, or trails it, by more than the two 95% intervals allow."""
     name, rival = max(rivals.items(), key=lambda item: item[1].metrics[score])
     own, other = experiment.metrics[score], rival.metrics[score]
-    noise = hypot(*(high - low for low, high in (_interval(e, score) for e in (experiment, rival)))) / 2
+    behind, ahead = (rival, experiment) if own > other else (experiment, rival)
+    # An interval is lopsided where rows are few, so only the sides that face each other count.
+    noise = hypot(max(own, other) - _interval(ahead, score)[0], _interval(behind, score)[1] - min(own, other))
     verdict = NOISE if abs(own - other) <= noise else HELD if own > other else FAILED
     return Claim(text, verdict, f"{percent(own)}% {SCORES[score]}, against {percent(other)}% for {name}")
 

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
-from nidsline.evaluation import metrics
+from nidsline.evaluation import metrics, results
 from nidsline.evaluation.drift import Reference
-from nidsline.evaluation.intervals import intervals
 
 ROWS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4), st.integers(0, 9)), max_size=60)
 
@@ -18,6 +17,7 @@ def test_scores_equal_scikit_learns(rows):
     found = metrics.scores(truth, labels, scores / 9, list("abcde"))
     report = peer.classification_report(truth, labels, output_dict=True, zero_division=0)
     classes = found.pop("classes")
+    del found["macro_f1_large_classes"]
     assert found == pytest.approx(
         {
             "accuracy": report["accuracy"],
@@ -40,12 +40,22 @@ def test_a_score_that_the_rows_cannot_give_is_none():
     assert (found["detection_rate"], found["auc"], found["false_positive_rate"]) == (None, None, 1 / 3)
 
 
-def test_intervals_cover_the_true_score_about_95_times_in_100():
-    shares = np.array([[0.6, 0.05], [0.07, 0.28]])
-    true, random = metrics.overall(shares), np.random.default_rng(0)
-    found = [intervals(random.multinomial(500, shares.ravel()).reshape(2, 2), "ab") for _ in range(200)]
-    for name in ("accuracy", "macro_f1", "detection_rate"):
-        assert 0.9 <= np.mean([each[name][0] <= true[name] <= each[name][1] for each in found]) <= 0.99
+def test_a_second_macro_f1_leaves_out_classes_of_under_30_rows():
+    truth = np.repeat([0, 1, 2], [100, 30, 29])
+    labels = np.where(np.arange(159) % 10, truth % 2, 1)
+    found = metrics.scores(truth, labels, labels, "abc")
+    expected = peer.f1_score(truth, labels, labels=[0, 1], average="macro")
+    assert found["macro_f1"] < found["macro_f1_large_classes"] == pytest.approx(expected)
+    assert metrics.scores(truth[::9], labels[::9], labels[::9], "abc")["macro_f1_large_classes"] is None
+
+
+def test_validation_scores_are_averaged_apart_from_the_test_scores():
+    runs = [
+        {"accuracy": test, "classes": {}, "validation": {"accuracy": validation, "classes": {}}}
+        for test, validation in ((0.5, 0.25), (1, 0.75))
+    ]
+    assert results.spread(runs)["mean"] == {"accuracy": 0.75, "validation": {"accuracy": 0.5}}
+    assert metrics.flat(runs[0]) == {"accuracy": 0.5}
 
 
 def test_drift_names_the_features_that_moved():
@@ -56,9 +66,3 @@ def test_drift_names_the_features_that_moved():
     reference = Reference.fit(before, np.zeros(2000, int))
     assert reference.drifted(after, "abc") == {}
     assert set(reference.drifted(after + np.float32([0, 1, -1]), "abc")) == {"b", "c"}
-
-
-def test_the_macro_f1_interval_counts_a_missed_class_of_one_row():
-    matrix = np.array([[99, 1, 0], [1, 99, 0], [1, 0, 0]])
-    low, high = intervals(matrix, "abc")["macro_f1"]
-    assert low < metrics.overall(matrix)["macro_f1"] < high <= 2 / 3

@@ -8,28 +8,36 @@ import polars as pl
 from nidsline.data import leaks
 from nidsline.data.summary import SplitSummary
 from nidsline.evaluation.intervals import wilson
+from nidsline.evaluation.metrics import FEWEST_TO_ASSESS
 from nidsline.features.selection import row_hashes
 from nidsline.formats import BENIGN
-from nidsline.terminal import counted, percent
+from nidsline.terminal import counted, listed, percent
 
-FEWEST_TO_ASSESS = 30
 Frames = Iterable[pl.DataFrame]
 
 
-def hashes(frames: Frames, features: Sequence[str]) -> pl.Series:
-    return pl.concat([row_hashes(frame.select(features)) for frame in frames])
+def hashes(frames: Frames, features: Sequence[str]) -> pl.DataFrame:
+    """Each row's `label`, and the `hash` of its features."""
+    label = pl.col("label").cast(pl.Categorical)
+    return pl.concat(frame.select(label, hash=row_hashes(frame.select(features))) for frame in frames)
 
 
 def audit(
-    predictions: pl.DataFrame, test: pl.Series, train: pl.Series, sample: pl.DataFrame, split: SplitSummary
+    predictions: pl.DataFrame,
+    test: pl.DataFrame,
+    train: pl.DataFrame,
+    sample: pl.DataFrame,
+    split: SplitSummary,
 ) -> dict[str, Any]:
     """`test` and `train` are those rows' `hashes`; `sample` is a `leaks.sample` of the training rows."""
-    rows = predictions.select("truth", "label", duplicate=test.is_in(train.unique().implode()), hash=test)
+    duplicate = test["hash"].is_in(train["hash"].unique().implode())
+    rows = predictions.select("truth", "label", duplicate=duplicate, hash=test["hash"])
+    distinct = {"train": _distinct_rows(train), "test": _distinct_rows(test)}
     alone, benign = rows.filter(~pl.col("duplicate")), rows.filter(truth=BENIGN)
     commonest = rows.group_by("hash", "truth").len().group_by("hash").agg(pl.col("len").max())
     alarms = int((benign["label"] != BENIGN).sum())
     separations = leaks.separations(sample, split.features)
-    sizes = dict.fromkeys(split.untested, 0) | split.classes["test"]
+    sizes = dict.fromkeys(split.untested, 0) | distinct["test"]
     facts = {
         "test_rows": len(rows),
         "twin_rows": len(rows) - len(alone),
@@ -40,12 +48,18 @@ def audit(
         "leaking_features": {name: score for name, score in separations.items() if score >= leaks.SUSPECT},
         "strongest_features": dict(list(separations.items())[:3]),
         "identifiers_as_features": split.identifiers_as_features,
+        "distinct_rows": distinct,
         "small_classes": {name: size for name, size in sizes.items() if size < FEWEST_TO_ASSESS},
         "false_alarms_per_million": 1e6 * alarms / len(benign) if len(benign) else None,
         "false_alarms_per_million_interval": [1e6 * end for end in wilson(alarms, len(benign)) or ()],
     }
-    findings = (finding(facts) for finding in (_duplicates, _ceiling, _leaks, _small_classes, _false_alarms))
+    checks = (_duplicates, _ceiling, _leaks, _training_rows, _small_classes, _false_alarms)
+    findings = (finding(facts) for finding in checks)
     return facts | {"findings": [dict(zip(("title", "text", "warning"), f, strict=True)) for f in findings]}
+
+
+def _distinct_rows(rows: pl.DataFrame) -> dict[str, int]:
+    return dict(sorted(rows.group_by("label").agg(pl.col("hash").n_unique()).rows()))
 
 
 def _duplicates(facts: dict[str, Any]) -> tuple[str, str, bool]:
@@ -81,10 +95,20 @@ def _leaks(facts: dict[str, Any]) -> tuple[str, str, bool]:
     return "Single features", text, bool(leaking or identifiers)
 
 
+def _training_rows(facts: dict[str, Any]) -> tuple[str, str, bool]:
+    train, test = facts["distinct_rows"]["train"], facts["distinct_rows"]["test"]
+    text = f"{sum(train.values()):,} in training and {sum(test.values()):,} in the test rows."
+    if few := [
+        f"{name} ({n:,} against {test[name]:,})" for name, n in train.items() if n < test.get(name, 0)
+    ]:
+        text += f" These classes have fewer to train on than to test on: {listed(few)}."
+    return "Distinct rows", text, bool(few)
+
+
 def _small_classes(facts: dict[str, Any]) -> tuple[str, str, bool]:
     small = facts["small_classes"]
-    enough = f"Each has {FEWEST_TO_ASSESS} test rows or more."
-    text = f"Too few test rows to assess: {counted(small)}." if small else enough
+    enough = f"Each has {FEWEST_TO_ASSESS} distinct test rows or more."
+    text = f"Too few distinct test rows to assess: {counted(small)}." if small else enough
     return "Small classes", text, bool(small)
 
 

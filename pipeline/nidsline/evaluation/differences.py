@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from nidsline.evaluation import metrics
-from nidsline.evaluation.intervals import DRAWS, interval, redraw
+from nidsline.evaluation.intervals import Draws, bootstrap, interval
 from nidsline.features.arrays import class_indices, classes_of
 
 Interval = list[float] | None
@@ -23,21 +22,18 @@ def aligned(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame | None:
 
 def paired(rows: pl.DataFrame) -> dict[str, Interval]:
     """The 95% interval of each difference, from redrawing the rows with both models' answers."""
-    kinds = rows.group_by("truth", "first", "second").len().sort(pl.all())
-    classes = classes_of(kinds["truth"], kinds["first"], kinds["second"])
-    draws = _redrawn(kinds)
-    return _intervals(*(_scores(kinds["truth"], kinds[side], draws, classes) for side in ("first", "second")))
+    answers = rows.select("truth", "first", "second")
+    return _intervals(_bootstrap(answers, True, False), _bootstrap(answers, False, True))
 
 
 def unpaired(first: pl.DataFrame, second: pl.DataFrame) -> dict[str, Interval]:
     """The same for predictions of different rows, each redrawn on its own."""
-    sides = []
-    for order, rows in ((1, first), (-1, second)):  # the draws share a seed, so one side's are reversed
-        kinds = rows.group_by("truth", "label").len().sort(pl.all())
-        draws = _redrawn(kinds)[::order]
-        truth, labels = kinds["truth"], kinds["label"]
-        sides.append(_scores(truth, labels, draws, classes_of(truth, labels)))
-    return _intervals(*sides)
+    ends = []
+    for hit in (True, False):
+        [one] = _bootstrap(first.select("truth", "label"), hit)
+        [other] = _bootstrap(second.select("truth", "label"), not hit)
+        ends.append([one, {name: draws[::-1] for name, draws in other.items()}])  # as the two share a seed
+    return _intervals(*ends)
 
 
 def over_seeds(first: Sequence[float], second: Sequence[float]) -> list[float]:
@@ -58,21 +54,15 @@ def direction(score: str, bounds: Sequence[float]) -> int:
     return -rise if score == "false_positive_rate" else rise
 
 
-def _redrawn(kinds: pl.DataFrame) -> np.ndarray:
-    return redraw(kinds["len"].cast(pl.Int64).to_numpy(), kinds["truth"].to_numpy())
+def _bootstrap(answers: pl.DataFrame, *hits: bool) -> list[Draws]:
+    """`answers` has the truth, and then each model's labels."""
+    *columns, counts = answers.group_by(answers.columns).len().sort(pl.all()).get_columns()
+    classes = classes_of(*columns)
+    kinds = np.column_stack([class_indices(column, classes) for column in columns])
+    return bootstrap(kinds, counts.to_numpy(), classes, hits)
 
 
-def _scores(
-    truth: pl.Series, labels: pl.Series, draws: np.ndarray, classes: list[str]
-) -> dict[str, np.ndarray]:
-    """Each score in each draw. A class's F1 is under `classes.<name>.f1`."""
-    stack = np.zeros((DRAWS, len(classes), len(classes)))
-    rows, columns = class_indices(truth, classes), class_indices(labels, classes)
-    for row, column, counts in zip(rows, columns, draws.T, strict=True):
-        stack[:, row, column] += counts
-    f1 = metrics.per_class(stack)["f1"]
-    return metrics.overall(stack) | {f"classes.{name}.f1": f1[:, c] for c, name in enumerate(classes)}
-
-
-def _intervals(first: dict[str, np.ndarray], second: dict[str, np.ndarray]) -> dict[str, Interval]:
-    return {name: interval(second[name] - first[name]) for name in first if name in second}
+def _intervals(*ends: Sequence[Draws]) -> dict[str, Interval]:
+    """Each of `ends` is both models' draws, with the added row in favour of one of them."""
+    shared = [name for name in ends[0][0] if name in ends[0][1]]
+    return {name: interval(*(second[name] - first[name] for first, second in ends)) for name in shared}

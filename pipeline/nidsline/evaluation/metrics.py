@@ -7,6 +7,7 @@ import numpy as np
 
 HEADLINES = ("accuracy", "macro_f1", "mcc", "detection_rate", "false_positive_rate")
 CURVE_POINTS = 200
+FEWEST_TO_ASSESS = 30  # rows of a class
 
 
 def confusion(truth: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
@@ -33,9 +34,11 @@ def overall(matrix: np.ndarray) -> dict[str, np.ndarray]:
     support, called, each = matrix.sum(-1), matrix.sum(-2), per_class(matrix)
     rows, hits = support.sum(-1), np.trace(matrix, 0, -2, -1)
     spreads = (rows**2 - (support**2).sum(-1)) * (rows**2 - (called**2).sum(-1))
+    large = support >= FEWEST_TO_ASSESS
     return {
         "accuracy": hits / rows,
         "macro_f1": each["f1"].sum(-1) / (support + called > 0).sum(-1),
+        "macro_f1_large_classes": _ratio((each["f1"] * large).sum(-1), large.sum(-1), np.nan),
         **{
             f"weighted_{name}": (each[name] * support).sum(-1) / rows
             for name in ("f1", "precision", "recall")
@@ -94,6 +97,6 @@ def scores(
 
 
 def flat(scores: dict[str, Any]) -> dict[str, float | None]:
-    """The overall scores, and each class's F1 as `classes.<name>.f1`."""
+    """The overall test scores, and each class's F1 as `classes.<name>.f1`."""
     whole = {name: value for name, value in scores.items() if not isinstance(value, bool | dict)}
     return whole | {f"classes.{name}.f1": each["f1"] for name, each in scores.get("classes", {}).items()}

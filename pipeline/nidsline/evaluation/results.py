@@ -51,11 +51,14 @@ def forecasts(predictions: pl.DataFrame, format: Format, horizon: int) -> dict[s
     return forecast_scores(truth, labels, predictions["forecasted"].to_numpy(), starts, horizon, observed)
 
 
-def spread(runs: Sequence[dict[str, Any]]) -> dict[str, dict[str, float | None]]:
-    """The mean and the sample standard deviation of each overall score."""
-    mean, std = {}, {}
-    for name in [name for name in runs[0] if name != "classes"]:
+def spread(runs: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """The mean and the sample standard deviation of each overall score, and of each under `validation`."""
+    mean: dict[str, Any] = {}
+    std: dict[str, Any] = {}
+    for name in [name for name in runs[0] if name not in ("classes", "validation")]:
         values = [run[name] for run in runs if run[name] is not None]
         mean[name] = float(np.mean(values)) if values else None
         std[name] = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    if validated := [run["validation"] for run in runs if "validation" in run]:
+        mean["validation"], std["validation"] = spread(validated).values()
     return {"mean": mean, "std": std}

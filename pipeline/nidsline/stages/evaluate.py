@@ -8,6 +8,7 @@ from nidsline.features.selection import FLOW
 from nidsline.files import atomic_folder, atomic_write, read_json, write_json
 from nidsline.lineage import recording
 from nidsline.lineage.steps import Lineage, Step
+from nidsline.model.trained import Model
 from nidsline.project.folder import Project
 from nidsline.registry.folders import load_folder
 from nidsline.spreadsheets import escape_formulas
@@ -27,15 +28,14 @@ def run(project: Project, name: str) -> None:
     step = Step(stage="evaluate", name=name)
     lineage = recording.begin(step, [Lineage.read(project.model(name))])
     predictions = model.predictions(parts.read(test))
-    scores = results.scores(predictions) | {"simulated": model.simulated}
+    scores = _scores(model, predictions) | {"simulated": model.simulated}
     split = lineage.split
     details = results.details(predictions, split.trained_attacks)
     tested, trained = (audit.hashes(parts.read(part), split.features) for part in (test, train))
     sample = leaks.sample(parts.read(train), split.features)
     details["audit"] = audit.audit(predictions, tested, trained, sample, split)
-    if "forecasted" in predictions:
-        horizon = model.detector.settings.horizon
-        scores["forecast"] = results.forecasts(predictions, model.features.format, horizon)
+    if split.classes["validation"]:
+        scores["validation"] = _scores(model, model.predictions(parts.read(folder / "validation")))
     details["run"] = read_json(project.model(name) / "run.json")
 
     with atomic_write(project.predictions(name)) as partial:
@@ -51,6 +51,14 @@ def run(project: Project, name: str) -> None:
     say(f"{marked(name, simulated=model.simulated)}: {', '.join(headline)}")
     for note in details["run"]["notes"]:
         say(note)
+
+
+def _scores(model: Model, predictions: pl.DataFrame) -> dict[str, Any]:
+    scores = results.scores(predictions)
+    if "forecasted" in predictions:
+        horizon = model.detector.settings.horizon
+        scores["forecast"] = results.forecasts(predictions, model.features.format, horizon)
+    return scores
 
 
 def _plots(details: dict[str, Any]) -> dict[str, pl.DataFrame]:

@@ -31,6 +31,8 @@ def run(project: Project, name: str) -> None:
             data = prepare(train, validation, features, splitting.scaling, sampler)
             model, _ = fit(name, data, settings.model_copy(update={"seed": settings.seed + offset}))
             runs.append(results.scores(model.predictions([test])))
+            if len(validation):
+                runs[-1]["validation"] = results.scores(model.predictions([validation]))
             say(f"{name}: run {len(runs)} of {(repeat.folds or 1) * repeat.seeds} is done")
     design = {"experiment": repeat.experiment, "folds": repeat.folds, "seeds": repeat.seeds}
     each = {str(number): run for number, run in enumerate(runs, 1)}
