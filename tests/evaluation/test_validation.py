@@ -5,6 +5,16 @@ from nidsline.data import parts
 from nidsline.project.folder import Project
 
 
+def test_repeats_score_validation_rows_and_both_stages_do_without_them(trained):
+    trained.nids("train", "whole", "--dataset", "kdd", "--set", "rounds=3", "--set", "validation_size=0")
+    assert "validation" not in trained.json("reports/metrics/whole.json")
+    trained.nids("repeat", "trees", "--seeds", "2")
+    repeated = trained.json("reports/repeats/trees-2-seeds.json")
+    first, second = (run["validation"] for run in repeated["runs"].values())
+    assert first == trained.json("reports/metrics/trees.json")["validation"]
+    assert repeated["mean"]["validation"]["auc"] == pytest.approx((first["auc"] + second["auc"]) / 2)
+
+
 def test_the_metrics_hold_the_same_scores_for_the_validation_rows(trained_once):
     project, scores = Project(trained_once.root), trained_once.json("reports/metrics/trees.json")
     assert {*scores["validation"], "validation", "simulated"} == set(scores)
