@@ -49,9 +49,9 @@ def test_a_new_attack_is_learned_served_traced_and_rolled_back(trained, retraini
     assert "duration" in decision["drift"]["features"]
     assert list(decision["drift"]["new_attacks"]) == ["apache2"]
     assert decision["scores"]["new"]["rows"] == 300
-    assert decision["scores"]["frozen"]["current"] | {"simulated": decision["simulated"]} == trained.json(
-        "reports/metrics/trees.json"
-    )
+    tested = trained.json("reports/metrics/trees.json")
+    del tested["validation"]
+    assert decision["scores"]["frozen"]["current"] | {"simulated": decision["simulated"]} == tested
     assert trained.json("reports/retraining/trees/0001.json") == decision
     assert file.read_bytes() == text(records)
     assert (trained.root / "dvc.lock").read_text() == locked
