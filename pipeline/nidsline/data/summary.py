@@ -32,6 +32,7 @@ class FileSummary(BaseModel, defer_build=True):
     rows: RowCounts = RowCounts()
     missing: list[str] = []  # features
     identifiers: list[str] = []
+    has_flows: bool = False  # a time and endpoints, and so window features
     unreadable_times: int = 0
     date_order_unknown: bool = False  # its dates were read day first, and may be month first
     packets: PacketCounts | None = None  # of a capture, with the rotated ones that follow it

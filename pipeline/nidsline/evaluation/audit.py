@@ -10,6 +10,7 @@ from nidsline.data.summary import SplitSummary
 from nidsline.evaluation.intervals import wilson
 from nidsline.evaluation.metrics import FEWEST_TO_ASSESS
 from nidsline.features.selection import row_hashes
+from nidsline.features.windows import WINDOWS
 from nidsline.formats import BENIGN
 from nidsline.terminal import counted, listed, percent
 
@@ -28,6 +29,7 @@ def audit(
     train: pl.DataFrame,
     sample: pl.DataFrame,
     split: SplitSummary,
+    protocol: str = "",
 ) -> dict[str, Any]:
     """`test` and `train` are those rows' `hashes`; `sample` is a `leaks.sample` of the training rows."""
     duplicate = test["hash"].is_in(train["hash"].unique().implode())
@@ -53,13 +55,26 @@ def audit(
         "false_alarms_per_million": 1e6 * alarms / len(benign) if len(benign) else None,
         "false_alarms_per_million_interval": [1e6 * end for end in wilson(alarms, len(benign)) or ()],
     }
-    checks = (_duplicates, _ceiling, _leaks, _training_rows, _small_classes, _false_alarms)
+    checks = [_duplicates, _ceiling, _leaks, _training_rows, _small_classes, _false_alarms]
+    if WINDOWS[0] in split.features:
+        facts["shuffled_context"] = protocol in ("strict", "random")
+        checks.insert(0, _context)
     findings = (finding(facts) for finding in checks)
     return facts | {"findings": [dict(zip(("title", "text", "warning"), f, strict=True)) for f in findings]}
 
 
 def _distinct_rows(rows: pl.DataFrame) -> dict[str, int]:
     return dict(sorted(rows.group_by("label").agg(pl.col("hash").n_unique()).rows()))
+
+
+def _context(facts: dict[str, Any]) -> tuple[str, str, bool]:
+    text = "The test rows are apart from the training rows in time or by file, as they must be."
+    if facts["shuffled_context"]:
+        text = (
+            "With context=true, neighbouring flows share their window features, and this shuffled split puts "
+            "them on both sides. The scores are too high. Use --protocol temporal."
+        )
+    return "Window features", text, facts["shuffled_context"]
 
 
 def _duplicates(facts: dict[str, Any]) -> tuple[str, str, bool]:

@@ -43,6 +43,8 @@ def plan(
     kind, paper = settings_type(model), recipe == "paper"
     splitting = base.splitting.model_dump() if base else split_defaults(model, recipe, format)
     sampling, modelling = (dict(resampling.PAPER), dict(kind.paper)) if paper else ({}, {})
+    if settings.get("context") and not splitting.get("context") and splitting.get("protocol") != "official":
+        splitting["protocol"] = "temporal"  # unless the settings name another
     if base and base.sampling:
         sampling = base.sampling.model_dump()
     if base and base.model.model == model:

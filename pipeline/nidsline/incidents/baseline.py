@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from nidsline.formats import BENIGN
 from nidsline.formats.flows import ACTIVITY_COLUMNS, FLOW_COLUMNS
 from nidsline.incidents.signals import BEHAVIOUR, CONVERSATION, SERVICE, Signal
 
+FILE = "peaks.parquet"
 FEWEST_HOSTS = 3  # that must do the same to a service, for it to be usual for any other host
 HEADROOM = 2
 SIZE_STEP = 0.03
@@ -35,6 +37,15 @@ def peaks_of(frames: Iterable[pl.DataFrame]) -> pl.DataFrame | None:
         return None
     peaks = pl.concat(pieces, how="diagonal").group_by("signal", *CONVERSATION).max()
     return peaks.sort("signal", *CONVERSATION).with_columns(seconds=pl.lit(600 * len(minutes)))
+
+
+def save(frames: Iterable[pl.DataFrame], folder: Path) -> None:
+    if (peaks := peaks_of(frames)) is not None:
+        peaks.write_parquet(folder / FILE)
+
+
+def load(folder: Path) -> pl.DataFrame | None:
+    return pl.read_parquet(folder / FILE, glob=False) if (folder / FILE).exists() else None
 
 
 def _peaks(flows: pl.LazyFrame, signal: Signal) -> pl.LazyFrame:

@@ -28,6 +28,7 @@ class Incident:
     last: int = -(2**63)
     flows: int = 0
     failed: int = 0
+    attacks: int = 0  # by their true labels, in an evaluation
     bytes_sent: float = 0
     bytes_received: float = 0
     sources: Counter[str] = field(default_factory=Counter)
@@ -75,7 +76,7 @@ class Incident:
     def add(self, flows: dict[str, Any]) -> None:
         """Some more of its flows, as `tracker.SUMMARY` gives them."""
         self.first, self.last = min(self.first, flows["first"]), max(self.last, flows["last"])
-        for name in ("flows", "failed", "bytes_sent", "bytes_received"):
+        for name in ("flows", "failed", "attacks", "bytes_sent", "bytes_received"):
             setattr(self, name, getattr(self, name) + flows[name])
         for name in ("sources", "peers", "ports", "labels"):
             _count(getattr(self, name), flows[name])

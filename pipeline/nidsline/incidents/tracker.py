@@ -22,12 +22,13 @@ KINDS = list(dict.fromkeys(signal.kind for signal in (*BEHAVIOUR, *ALERTS)))
 EXAMPLE = (
     "position file line time src_ip src_port dst_ip port transport seconds bytes_sent bytes_received failed"
 )
-KEPT = [*EXAMPLE.split(), "label", CLASSIFIED, UNUSUAL, "src_ip hash", "dst_ip hash"]
+KEPT = [*EXAMPLE.split(), "attack", "label", CLASSIFIED, UNUSUAL, "src_ip hash", "dst_ip hash"]
 SUMMARY = {
     "first": pl.col("time").min(),
     "last": pl.col("time").max(),
     "flows": pl.len(),
     "failed": pl.col("failed").sum(),
+    "attacks": pl.col("attack").sum(),
     **{name: pl.col(name).cast(pl.Float64).fill_nan(None).sum() for name in ("bytes_sent", "bytes_received")},
     "sources": pl.col("src_ip").filter(pl.col("host").is_null()),
     "peers": pl.col("dst_ip"),
@@ -108,6 +109,7 @@ class Tracker:
             flows = flows.with_columns(
                 label=pl.lit(None, pl.String), **dict.fromkeys((CLASSIFIED, UNUSUAL), False)
             )
+        flows = flows if "attack" in flows else flows.with_columns(attack=False)
         wanted = flows.select(is_placed() & (~pl.col("reply") | pl.col(CLASSIFIED))).to_series()
         flows = flows if wanted.all() else flows.filter(wanted)
         self.flows += len(flows)

@@ -11,6 +11,7 @@ from nidsline.splitting.hashing import run_starts, seeded
 TRAIN, VALIDATION, TEST = range(3)
 PARTS = ("train", "validation", "test")
 FEWEST_TO_SPLIT = 3
+ROUTINE = 10  # equal benign rows
 
 
 def _groups(
@@ -61,6 +62,15 @@ def _apportion(sizes: np.ndarray, share: float, total: int) -> np.ndarray:
     for at, size in enumerate(sizes):
         counts[at] = np.clip(counts[at] + total - counts.sum(), 0, size)
     return counts
+
+
+def without_routine(test: np.ndarray, benign: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """Many equal benign flows are a monitor's or a poller's, and a model's baseline must not lack them all."""
+    _, group, sizes = np.unique(hashes[test], return_inverse=True, return_counts=True)
+    routine = (sizes >= ROUTINE) & (np.bincount(group, benign[test]) == sizes)
+    fewer = test.copy()
+    fewer[test] = ~routine[group]
+    return fewer if (fewer & benign).any() else test
 
 
 def stratified(

@@ -1,8 +1,8 @@
 """The settings of a split. Light to import, so that a mistake is caught before any work."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 class Splitting(BaseModel):
@@ -19,8 +19,15 @@ class Splitting(BaseModel):
 
     features: list[str] | Literal["common"] | None = None  # instead of the format's own
     include: list[str] = []  # identifiers to use as features too, such as dst_port
+    context: bool = False  # whether the window features are features too
 
     groups: dict[str, list[str]] = {}  # new classes from attacks or families; "*" is every other attack
     classes: list[str] | None = None  # the only classes to keep
     caps: dict[str, Annotated[int, Field(ge=1)]] = {}  # the most rows to keep of a class
     max_rows: int | None = Field(None, ge=10)  # the most rows to keep in all, in the same proportions
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_time_with_context(cls, given: Any) -> Any:
+        """Neighbouring flows share their window features, so a shuffle would test on what was learned."""
+        return {"protocol": "temporal"} | given if isinstance(given, dict) and given.get("context") else given

@@ -13,10 +13,12 @@ from nidsline.data import parts
 from nidsline.data.merge import check_files
 from nidsline.data.summary import DataSummary, FileSummary, SplitSummary
 from nidsline.errors import UserError
-from nidsline.features.selection import FLOW, FLOW_COLUMNS, FeatureExtractor, FeatureSet
+from nidsline.features.selection import FeatureExtractor, FeatureSet
+from nidsline.features.windows import CONTEXT
 from nidsline.formats import BENIGN, Format
 from nidsline.formats.base import TIME
 from nidsline.formats.common import COMMON
+from nidsline.formats.flows import FLOW, FLOW_COLUMNS
 from nidsline.formats.timestamps import swap_day_and_month
 from nidsline.splitting import protocols, subsets
 from nidsline.splitting.hashing import number_copies, stable_hashes
@@ -30,13 +32,13 @@ EXCLUDED = len(PARTS)
 def split(cleaned: Path, summary: DataSummary, settings: Splitting, folder: Path) -> SplitSummary:
     """Write `rows.parquet`, and a folder per part of `file`, `line`, labels, flow columns and features."""
     format = summary.row_format()
-    features = FeatureSet.choose(format, settings.features, settings.include)
+    features = FeatureSet.choose(format, settings.features, settings.include, settings.context)
     check_files(features, summary)
     label = subsets.label(settings, format, [*summary.labels, *summary.families]).alias("label")
 
-    def frames(features: FeatureSet) -> Iterator[pl.DataFrame]:
+    def frames(features: FeatureSet, context: bool = False) -> Iterator[pl.DataFrame]:
         extract = FeatureExtractor(features)
-        flow = FLOW_COLUMNS if format is COMMON else [TIME, *FLOW]
+        flow = [*(FLOW_COLUMNS if format is COMMON else [TIME, *FLOW]), *(CONTEXT if context else ())]
         for frame in parts.read(
             cleaned / "rows", ["file", "line", "attack", "family", *flow, *features.needs(format)]
         ):
@@ -64,7 +66,7 @@ def split(cleaned: Path, summary: DataSummary, settings: Splitting, folder: Path
     }
     sizes = {p: {name: n for name, n in zip(names, counts[p], strict=True) if n} for p in PARTS}
     _check(sizes)
-    _write(frames(features), part, folder)
+    _write(frames(features, _has_flows(summary.files)), part, folder)
     members = index.select("file", "line", part=pl.Series(part)).lazy().filter(pl.col("part") != EXCLUDED)
     spelled = pl.lit(pl.Series(PARTS)).gather(pl.col("part")).alias("part")
     members.select(pl.col("file").cast(pl.String), "line", spelled).sink_parquet(folder / "rows.parquet")
@@ -72,9 +74,7 @@ def split(cleaned: Path, summary: DataSummary, settings: Splitting, folder: Path
         **features.format.record(),
         rows=RowCounts(kept=int((part != EXCLUDED).sum()), excluded=excluded),
         features=list(features.names),
-        identifiers_as_features=[
-            name for name in features.names if features.format[name].role == "identifier"
-        ],
+        identifiers_as_features=[name for name in features.names if features[name].role == "identifier"],
         classes=sizes,
         trained_attacks=sorted(index["attack"].filter(part == TRAIN).unique().cast(pl.String)),
         untested=[name for name in sizes["train"] if name not in sizes["test"]],
@@ -130,7 +130,13 @@ def _assign(
         test = is_test[index["file"].to_physical().to_numpy()]
     else:
         test = protocols.hold_out(classes, hashes, settings.test_size, settings.split_seed)
+        if _has_flows(files):
+            test = protocols.without_routine(test, (index["label"] == BENIGN).to_numpy(), hashes)
     return protocols.stratified(classes, hashes, test, settings.validation_size, settings.split_seed)
+
+
+def _has_flows(files: dict[str, FileSummary]) -> bool:
+    return any(file.has_flows for file in files.values())
 
 
 def _assign_in_time(

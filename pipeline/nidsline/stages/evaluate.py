@@ -1,11 +1,13 @@
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from nidsline.data import leaks, parts
 from nidsline.evaluation import audit, results
-from nidsline.features.selection import FLOW
 from nidsline.files import atomic_folder, atomic_write, read_json, write_json
+from nidsline.formats.flows import FLOW
+from nidsline.incidents.evaluation import incident_scores
 from nidsline.lineage import recording
 from nidsline.lineage.steps import Lineage, Step
 from nidsline.model.trained import Model
@@ -28,14 +30,16 @@ def run(project: Project, name: str) -> None:
     step = Step(stage="evaluate", name=name)
     lineage = recording.begin(step, [Lineage.read(project.model(name))])
     predictions = model.predictions(parts.read(test))
-    scores = _scores(model, predictions) | {"simulated": model.simulated}
+    scores = _scores(model, predictions, test) | {"simulated": model.simulated}
     split = lineage.split
     details = results.details(predictions, split.trained_attacks)
     tested, trained = (audit.hashes(parts.read(part), split.features) for part in (test, train))
     sample = leaks.sample(parts.read(train), split.features)
-    details["audit"] = audit.audit(predictions, tested, trained, sample, split)
+    details["audit"] = audit.audit(predictions, tested, trained, sample, split, split.settings["protocol"])
     if split.classes["validation"]:
-        scores["validation"] = _scores(model, model.predictions(parts.read(folder / "validation")))
+        scores["validation"] = _scores(
+            model, model.predictions(parts.read(held := folder / "validation")), held
+        )
     details["run"] = read_json(project.model(name) / "run.json")
 
     with atomic_write(project.predictions(name)) as partial:
@@ -53,11 +57,13 @@ def run(project: Project, name: str) -> None:
         say(note)
 
 
-def _scores(model: Model, predictions: pl.DataFrame) -> dict[str, Any]:
+def _scores(model: Model, predictions: pl.DataFrame, rows: Path) -> dict[str, Any]:
     scores = results.scores(predictions)
     if "forecasted" in predictions:
         horizon = model.detector.settings.horizon
         scores["forecast"] = results.forecasts(predictions, model.features.format, horizon)
+    if model.baseline:
+        scores["incidents"] = incident_scores(model, parts.read(rows), predictions["label"])
     return scores
 
 

@@ -1,6 +1,7 @@
 from nidsline.features import arrays
 from nidsline.features.transformer import FeatureTransformer
 from nidsline.files import remove
+from nidsline.incidents import baseline
 from nidsline.lineage.recording import recording
 from nidsline.lineage.steps import EncodeStep, Lineage, TrainStep
 from nidsline.model import storage
@@ -16,7 +17,9 @@ def run(project: Project, name: str) -> None:
     features = FeatureTransformer.load(encoded, parents[0].split.row_format())
     classes = parents[0].latest(EncodeStep).classes
     train = real if train_on == encoded else arrays.read(train_on / "train")
-    data = TrainingData(features, classes, real, train, arrays.read(encoded / "validation"))
+    data = TrainingData(
+        features, classes, real, train, arrays.read(encoded / "validation"), baseline.load(encoded)
+    )
     settings = vars(experiment.settings) | {"recipe": experiment.recipe}
     step = TrainStep(stage="train", name=name, settings=settings)
     with recording(project, project.model(name), step, parents, finish=storage.seal) as folder:
