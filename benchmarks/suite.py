@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import captures
 import commands
+import incidents
 import labelling
 import preparation
 import scoring
@@ -22,6 +23,7 @@ import training
 PARTS = {
     "preparation": preparation.rows,
     "scoring": scoring.rows,
+    "incidents": incidents.rows,
     "capture": captures.rows,
     "reading": reading.rows,
     "labelling": labelling.rows,

@@ -10,6 +10,7 @@ import typer
 
 from nidsline.cli.comparisons import code, markdown
 from nidsline.cli.tables import print_table
+from nidsline.digests import file_digest
 from nidsline.errors import UserError
 from nidsline.project import git
 from nidsline.project.folder import Project
@@ -136,7 +137,7 @@ def lineage(
         steps = tracing.chain(state, folder)
         id = steps.training.model
         found: dict[str, Any] = {"model": id, "commit": commit, "simulated": steps[-1].simulated}
-        found["steps"] = steps.dump()
+        found["steps"], found["feedback"] = steps.dump(), _feedback(project, steps.training.name)
         if verify:
             found["links"] = [asdict(link) for link in tracing.verify(state, folder, steps)]
             found["changed_code"] = list(dict.fromkeys(tracing.changed_code(steps)))
@@ -156,9 +157,19 @@ def lineage(
         for rows in filter(None, (found.get("links"), found.get("line"))):
             print_table(list(rows[0]), [list(row.values()) for row in rows])
     else:
+        if verdicts := found["feedback"]:
+            rules = "{path}  sha256 {sha256}, with {rules:,} rules".format(**verdicts)
+            print(f"feedback\n  {'now':<10}{rules}. A batch keeps a copy of those that labelled it\n")
         print_chain(steps)
     if verify:
         _conclude(found["links"], found["changed_code"])
+
+
+def _feedback(project: Project | None, experiment: str) -> dict[str, Any] | None:
+    if not project or not (path := project.feedback(experiment)).is_file():
+        return None
+    rules = len(path.read_bytes().strip().splitlines()[1:])
+    return {"path": path.relative_to(project.root).as_posix(), "sha256": file_digest(path), "rules": rules}
 
 
 def _conclude(links: list[dict[str, str]], changed_code: list[str]) -> None:

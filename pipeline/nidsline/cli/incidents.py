@@ -38,7 +38,7 @@ def incidents(
     date_order: DateOrderOption = None,
     trust_code: TrustCode = False,
 ) -> None:
-    """List scans, beacons, floods, password guessing and uploads, the most serious first. Needs no project."""
+    """List scans, beacons, floods, password guessing and uploads, the worst first. Needs no project."""
     from nidsline.files import atomic_write
     from nidsline.incidents import outputs
     from nidsline.incidents.inside import parse_networks
@@ -97,7 +97,7 @@ def feedback(
 ) -> None:
     """Give a verdict on an incident, as rules that label its rows at the next retraining."""
     from nidsline.formats import BENIGN
-    from nidsline.incidents.store import feedback_file, give_verdict
+    from nidsline.incidents.store import give_verdict
     from nidsline.registry.names import experiment_of, project_with
 
     if benign == (label is not None):
@@ -105,7 +105,7 @@ def feedback(
     project = project_with(None if model == "-" else model) or Project.find()
     experiment = None if model == "-" else experiment_of(model)
     added = give_verdict(project, experiment, incident, BENIGN if label is None else label)
-    path, verdict = feedback_file(project, experiment).relative_to(project.root), added[0]["label"]
+    path, verdict = project.feedback(experiment).relative_to(project.root), added[0]["label"]
     effects = ["is no longer listed"] if verdict == BENIGN else []
     effects += [f"labels its rows {verdict} at the next `nids retrain {experiment}`"] if experiment else []
     print(printable(f"Wrote {len(added)} rule{'s' if added[1:] else ''} to {path}, for you to commit."))

@@ -41,9 +41,14 @@ class Traffic:
         out, back = (np.where(answered, 1 + 5 * is_tcp + size // 1400, 0) for size in (sent, received))
         out, header = np.maximum(out, 1), 52 if is_tcp else 28
         seconds = self.random.lognormal(-1 if is_tcp else -4, 1, count) + (sent + received) / 1e7
+        ends = {
+            "id.orig_h": _column(source),
+            "id.orig_p": _column(self.random.integers(32_768, 61_000, count)),
+            "id.resp_h": _column(destination),
+            "id.resp_p": _column(np.broadcast_to(port, count).astype(np.int64)),
+        }
         return pl.DataFrame({"ts": MIDNIGHT + times}).with_columns(
-            **{"id.orig_h": _column(source), "id.orig_p": self.random.integers(32_768, 61_000, count)},
-            **{"id.resp_h": _column(destination), "id.resp_p": np.broadcast_to(port, count).astype(np.int64)},
+            **ends,
             proto=pl.lit(proto),
             service=pl.lit(service, pl.String),
             duration=seconds * answered,
@@ -110,15 +115,15 @@ class Traffic:
 
 
 def workstation(number: np.ndarray) -> pl.Series:
-    return _addresses("10", 256 + number // 250 * 256 + number % 250 + 1)
+    return addresses("10", 256 + number // 250 * 256 + number % 250 + 1)
 
 
 def outside(number: np.ndarray) -> pl.Series:
     """In 198.18.0.0/15, which is reserved for tests."""
-    return _addresses("198", (18 << 16) + number)
+    return addresses("198", (18 << 16) + number)
 
 
-def _addresses(first: str, rest: np.ndarray) -> pl.Series:
+def addresses(first: str, rest: np.ndarray) -> pl.Series:
     octets = (pl.lit(pl.Series(rest >> shift & 255)) for shift in (16, 8, 0))
     return pl.select(pl.format(first + ".{}.{}.{}", *octets)).to_series()
 

@@ -1,6 +1,6 @@
 """State by key, such as a host or a pair of hosts, which compiled loops update record by record.
 
-Times are in seconds. A key that has been idle for `EXPIRY` starts afresh, so that dropping it changes no value.
+Times are in seconds. A key that was idle for `EXPIRY` starts afresh, so dropping it changes no value.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Logs that are far out of order, such as an export with the newest first, or two sensors' files of one day."""
+"""Logs that are far out of order: an export with the newest first, or two sensors' files of one day."""
 
 from collections.abc import Callable, Iterable
 from functools import cached_property

@@ -1,6 +1,7 @@
 """Window features: what a flow's host, pair, conversation and service have been doing, up to that flow."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -94,7 +95,7 @@ class Windows:
             return novelties[seen, span] * failed if name.startswith("failed") else novelties[seen, span]
 
         for scope, counters in self._counters.items():
-            keys = sum(hashes[name] * MIXERS[name] for name in SCOPES[scope][0])
+            keys = reduce(np.add, (hashes[name] * MIXERS[name] for name in SCOPES[scope][0]))
             places = counters.find(keys, self._clock)
             added = np.stack([amount(*each) for each in SUMS[scope]])
             sums, gaps[scope] = counters.add(places, starts, ends, added)

@@ -101,8 +101,8 @@ def _plan(format: Format, have: tuple[str, ...]) -> list[list[pl.Expr]]:
     if format.one_way:
         from_server |= silent & (source < destination) & (destination >= FIRST_EPHEMERAL_PORT)
         unanswered = pl.when(~silent).then(False)  # the answer would be another record
-    reply = pl.when(has_ports).then(from_server & ~flow("syn").fill_null(False))
-    reply = reply.otherwise((flow("transport") == "icmp") & ~source.is_in(ICMP_REQUESTS)).fill_null(False)
+    by_port = pl.when(has_ports).then(from_server & ~flow("syn").fill_null(False))
+    reply = by_port.otherwise((flow("transport") == "icmp") & ~source.is_in(ICMP_REQUESTS)).fill_null(False)
     refused = pl.when(flow("transport") == "tcp").then(is_empty("sent") & is_empty("received"))
     worked_out = {
         "reply": reply,

@@ -46,7 +46,7 @@ def incident_scores(model: "Model", frames: Iterable[pl.DataFrame], labels: pl.S
             continue
         for host in began.keys() & (incident.sources or {incident.host}):
             found[host] = min(found.get(host, incident.opened), incident.opened)
-    days = flows["timestamp"].to_physical().sort().diff().clip(0, PAUSE).sum() / 86_400e6
+    days = int(flows["timestamp"].to_physical().sort().diff().clip(0, PAUSE).sum()) / 86_400e6
     return {
         "attacking_hosts": len(began),
         "hosts_found": len(found),

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,7 @@ def first_labels(index: RuleIndex, flows: pl.DataFrame) -> pl.Series:
     return pl.Series([*named, None], dtype=pl.String).gather(np.where(first == NONE, len(named), first))
 
 
+@lru_cache(1 << 14)
 def _class(label: str) -> str | None:
     found = Labeller(COMMON).classify(label)
     return found.attack if found else None
@@ -68,7 +70,7 @@ def describe_rules(incident: Incident, zoned: bool) -> dict[str, Any]:
 
 
 def _conditions(incident: Incident) -> Iterator[dict[str, Any]]:
-    """The narrowest that cover its flows in few rules. A scan goes on to other targets, so it needs wider ones."""
+    """The narrowest that cover its flows in few rules. A scan moves on to other targets, so gets wider."""
     source = {} if incident.is_distributed else {"source": incident.host}
     peers, ports = (busiest(counts, MOST_TARGETS + 1) for counts in (incident.peers, incident.ports))
     by_port = len(ports) <= MOST_TARGETS and incident.ports.total() == incident.flows

@@ -27,7 +27,7 @@ def parse_networks(texts: Iterable[str]) -> list[Network]:
 
 
 def with_direction(flows: pl.DataFrame, local: Sequence[Network]) -> pl.LazyFrame:
-    """With `inbound`, `outbound`, `internal` and `multicast`. Where no end is inside, it is none of the three.
+    """With `inbound`, `outbound`, `internal` and `multicast`. With no end inside, it is none of the three.
 
     Inside are the `local` networks; or else what the sensor says, if it calls either end local; or else the
     private ranges.

@@ -10,18 +10,17 @@ from typing import Any
 import polars as pl
 
 from nidsline.spreadsheets import escape_formulas
-from nidsline.terminal import printable
+from nidsline.terminal import marked, printable
 
 Record = dict[str, Any]
 
 SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"}
-FIELDS = "id severity score kind host peers ports first_seen last_seen flows reason model verdict simulated records"
+FIELDS = "id,severity,score,kind,host,peers,ports,first_seen,last_seen,flows,reason,"
+FIELDS += "model,verdict,simulated,records"
 ECS_VERSION = "8.17.0"
 ECS_SEVERITIES = {"low": 21, "medium": 47, "high": 73}  # as Elastic's own rules number them
-HEADERS = {
-    "csv": FIELDS.replace(" ", ",") + "\n",
-    "table": f"{'id':<10}  {'severity':<8}  {'kind':<11}  {'host':<15}  when\n",
-}
+ROW = "{:<10}  {:<8}  {:<11}  {:<15}  {}"
+HEADERS = {"csv": f"{FIELDS}\n", "table": ROW.format("id", "severity", "kind", "host", "when") + "\n"}
 MOST_LOW = 10  # in a table
 
 
@@ -82,15 +81,11 @@ def as_table(records: Sequence[Record]) -> str:
     width, indent, lines = min(shutil.get_terminal_size((120, 0)).columns, 120), " " * 12, []
     for each in records[: len(records) - len(low)]:
         first, last = (each[name][:16].replace("T", " ") for name in ("first_seen", "last_seen"))
-        until = "" if last == first else f" to {last.removeprefix(first[:11])}"
-        marks = [
-            " UTC" if each["last_seen"].endswith("Z") else "",
-            f" ({each['verdict']})" if each["verdict"] else "",
-        ]
-        marks.append(" (simulated)" if each["simulated"] else "")
-        lines.append(
-            f"{each['id']}  {each['severity']:<8}  {each['kind']:<11}  {each['host']:<15}  {first}{until}{''.join(marks)}"
-        )
+        when = first if last == first else f"{first} to {last.removeprefix(first[:11])}"
+        when += " UTC" if each["last_seen"].endswith("Z") else ""
+        when += f" (marked {each['verdict']})" if each["verdict"] else ""
+        columns = ROW.format(each["id"], each["severity"], each["kind"], each["host"], when)
+        lines.append(marked(columns, simulated=each["simulated"]))
         lines += textwrap.wrap(each["reason"], width, initial_indent=indent, subsequent_indent=indent)
     if low:
         lines.append(f"...and {len(low):,} more of low severity, which --to csv lists.")

@@ -22,7 +22,7 @@ def hits(flows: pl.DataFrame, signal: Signal, usual: Usual | None, local: Sequen
         rows = rows.with_columns(pl.lit(False).alias("like a usual beacon"))
     least = signal.levels[0]
     excess = pl.col("value") * least / pl.max_horizontal("limit", least)
-    bounds = [pl.when(each.when).then(each.at_most) for each in signal.allowances]
+    bounds: list[pl.Expr] = [pl.when(each.when).then(each.at_most) for each in signal.allowances]
     bounds.append(pl.when(signal.noise).then(MEDIUM).otherwise(HIGH))
     weighted = excess / signal.divisor
     if signal.kind == "scan":  # to be scanned is never usual, and no baseline or allowance hides it

@@ -51,7 +51,8 @@ def _against_the_usual(incident: Incident) -> str:
     if signal.kind in (UNUSUAL, CLASSIFIED):
         flows = peak[f"host flows {signal.span}"]
         alerts, expected = peak[f"{signal.kind} {signal.span}"], peak[f"{signal.kind} rate"] * flows
-        return f"up to {alerts:,.0f} of {flows:,.0f} in {PER[signal.span]}, where false alarms would give {expected:,.1f}"
+        measured = f"up to {alerts:,.0f} of {flows:,.0f} in {PER[signal.span]}"
+        return f"{measured}, where false alarms would give {expected:,.1f}"
     measured = f"up to {amount(peak['value'], signal.unit)}"
     measured += "" if signal.name == "beats" else f" in {PER[signal.span]}"
     if peak["no baseline"]:

@@ -10,7 +10,7 @@ import polars as pl
 from nidsline.data.clean import file_summary
 from nidsline.datasets.sources import is_simulated
 from nidsline.errors import UserError
-from nidsline.features.ordering import LATE, LogWindows, in_time_order
+from nidsline.features.ordering import LogWindows, in_time_order
 from nidsline.features.windows import is_placed
 from nidsline.formats.flows import flows_of, require_flows
 from nidsline.incidents import store
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from nidsline.model.scoring import Scorer
     from nidsline.model.trained import Model
 
-OUT_OF_ORDER = f"Many records come over {LATE // 60} minutes late, so incidents may be missed. Give files, which are sorted."
+OUT_OF_ORDER = "The records are far out of time order, so incidents may be missed. Give files instead."
 
 
 @dataclass
@@ -50,10 +50,8 @@ class Search:
         self.model = self.deployed() if self.deployed else None
         self.simulated = any(map(is_simulated, {each.path.parent for each in self.sources if each.path}))
         experiment = self.model.name if self.model else None
-        self.feedback = Feedback(
-            store.feedback_file(self.project, experiment) if self.project else None, self.hints
-        )
-        self.zoned = True
+        self.feedback = Feedback(self.project.feedback(experiment) if self.project else None, self.hints)
+        self.zoned, self.severities = True, Counter[str]()
 
     @property
     def is_live(self) -> bool:
@@ -74,7 +72,7 @@ class Search:
         warned = False
         for changed in self._track(self._flows()):
             if changed:
-                current = [each for each in self.tracker.ranked({each.host for each in changed})]
+                current = self.tracker.ranked({each.host for each in changed})
                 news = [each for each in current if int(each.level) > written.get(each.id, 0)]
                 written |= {each.id: int(each.level) for each in news}
                 self.severities.update(each.severity for each in news)
@@ -147,8 +145,8 @@ class Search:
         )
         model = None
         for flows in runs:
-            if self.model and model is not (model := self.model):
-                self.tracker.use_baseline(model.baseline and model.baseline.peaks)
+            if self.model is not model and (model := self.model):
+                self.tracker.use_baseline(model.baseline.peaks if model.baseline else None)
             yield self.tracker.add(flows.hstack(self._windows(flows)))
 
     def _flows(self) -> Iterator[pl.DataFrame]:

@@ -1,4 +1,4 @@
-"""What counts as a scan, a beacon, a flood, password guessing or an upload: a table over the window features."""
+"""What counts as a scan, a beacon, a flood, password guessing or an upload, by the window features."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -181,6 +181,7 @@ BEACON_ALLOWANCES = (
     Allowance(no_baseline, at_most=MEDIUM),
     Allowance(~_to_one_host, float("inf")),  # discovery protocols announce themselves all day
     Allowance(internal, 4, MEDIUM),
+    Allowance(internal & no_baseline, at_most=LOW),  # most likely a monitor
     Allowance(routine, pl.when(no_baseline).then(10).otherwise(4)),
     Allowance(no_baseline & ntp | column("like a usual beacon"), at_most=LOW),
     # What many hosts call is seldom a controller, unless the baseline shows it to be new.

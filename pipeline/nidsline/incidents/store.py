@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from nidsline.errors import UserError
@@ -13,10 +12,6 @@ from nidsline.incidents.feedback import add_verdict
 from nidsline.project.folder import Project
 
 KEPT_DAYS = 90
-
-
-def feedback_file(project: Project, experiment: str | None) -> Path:
-    return project.root / "feedback" / f"{experiment or '_no-model'}.csv"
 
 
 def remember(project: Project, described: Mapping[str, Any]) -> None:
@@ -40,7 +35,7 @@ def give_verdict(project: Project, experiment: str | None, incident: str, label:
         )
     with project.lock("feedback"):
         return add_verdict(
-            feedback_file(project, experiment), incident.strip().lower(), json.loads(found[0]), label
+            project.feedback(experiment), incident.strip().lower(), json.loads(found[0]), label
         )
 
 

@@ -42,12 +42,12 @@ KEY = ["kind", "host", "peer"]
 
 
 class Tracker:
-    """Give it flows with their window features and, from a model, `label` and each kind of alert with its rate."""
+    """Give it flows with their window features and, if there is a model, its `alert_columns`."""
 
-    def __init__(self, local: Sequence[Network] = (), feedback: Feedback = Feedback()) -> None:
+    def __init__(self, local: Sequence[Network] = (), feedback: Feedback | None = None) -> None:
         from nidsline.features.counters import Counters  # Numba is slow to import
 
-        self.local, self.feedback = local, feedback
+        self.local, self.feedback = local, feedback or Feedback()
         self.use_baseline(None)
         self.incidents: dict[tuple[str, ...], Incident] = {}
         self.closed: list[Incident] = []
@@ -73,7 +73,7 @@ class Tracker:
             (signal.applies & (signal.value >= signal.levels[0])).fill_null(False).alias(signal.key)
             for signal in signals
         )
-        members, scopes = [], []
+        members, peaked = [], list[Incident]()
         for signal in (signal for signal in signals if passing[signal.key].any()):
             hits = ranking.hits(
                 flows.filter(passing[signal.key]), signal, self._usual.get(signal), self.local
@@ -82,10 +82,10 @@ class Tracker:
             self.silenced += len(hits) - len(kept)
             if len(kept):
                 members.append(self._members(kept, signal))
-                scopes += self._note_peaks(kept, signal)
+                peaked += self._note_peaks(kept, signal)
         changed = self._note_members(pl.concat(members)) if members else []
         self._forget(flows)
-        return list({id(each): each for each in (*changed, *scopes)}.values())
+        return list({id(each): each for each in (*changed, *peaked)}.values())
 
     def ranked(self, hosts: Collection[str] | None = None) -> list[Incident]:
         """Of these hosts or of all: the most serious first, without those that repeat another."""
@@ -128,10 +128,10 @@ class Tracker:
         rows = alerts["position"].to_numpy() - flows["position"][0]
         sums[:, rows] = self._alerts.add(places, *interval(alerts), amounts)[0]
         named = (pl.Series(signal.key, each) for signal, each in zip(ALERTS, sums, strict=True))
-        return flows.with_columns(*named, pl.col(CLASSIFIED, UNUSUAL) & pl.Series(sums.any(axis=0)))
+        return flows.with_columns(*named, pl.col(CLASSIFIED, UNUSUAL) & pl.Series(sums.max(axis=0) > 0))
 
     def _members(self, hits: pl.DataFrame, signal: Signal) -> pl.DataFrame:
-        """The flows of the hits' scopes that are a hit, or are soon followed by one, and are in no incident yet."""
+        """The flows that are a hit or are soon followed by one in their scope, and are in no incident yet."""
         address, bit = f"{signal.scope[0]} hash", 1 << KINDS.index(signal.kind)
         scope = pl.sum_horizontal(
             (pl.col(name).hash() if name == "port" else pl.col(f"{name} hash")) // (4 + at)

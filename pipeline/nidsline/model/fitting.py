@@ -64,8 +64,9 @@ def fit(
     model = Model(name, data.features, detector, Reference.fit(data.real.x, data.real.y), threshold)
     if data.peaks is not None:
         benign_rows = data.validation.x[thinned(np.flatnonzero(data.validation.y == 0))]
-        labels = model.predict(benign_rows, None, detector.stream())["label"] if len(benign_rows) else []
-        alerts = np.array(labels) != BENIGN
+        alerts = np.zeros(0, bool)
+        if len(benign_rows):
+            alerts = (model.predict(benign_rows, None, detector.stream())["label"] != BENIGN).to_numpy()
         model.baseline = Baseline.fit(data.peaks, data.real, data.validation, alerts, settings.seed)
     return model, {
         "train_seconds": seconds,

@@ -79,6 +79,10 @@ class Project:
         """The user's own checks of these datasets."""
         return [path for name in datasets if (path := self.root / "expectations" / f"{name}.json").exists()]
 
+    def feedback(self, experiment: str | None) -> Path:
+        """The verdicts on an experiment's incidents, or on those that were found without a model."""
+        return self.root / "feedback" / f"{experiment or '_no-model'}.csv"
+
     def split(self, split: str) -> Path:
         return self.root / "data/splits" / split
 

@@ -3,8 +3,10 @@
 import hashlib
 import shutil
 import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +16,17 @@ from nidsline.accounting import RowCounts
 from nidsline.data import parts
 from nidsline.data.clean import clean
 from nidsline.data.validate import validate
-from nidsline.datasets.sources import RECORDS, is_simulated
+from nidsline.datasets.sources import RECORDS, is_simulated, sources_of
 from nidsline.detectors.settings import settings_type
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
+from nidsline.features.ordering import flows_in, windows_for
 from nidsline.features.selection import FeatureSet
+from nidsline.features.windows import WindowSource
 from nidsline.files import atomic_folder, write_json
 from nidsline.formats import BENIGN
+from nidsline.incidents.feedback import Feedback
+from nidsline.incidents.search import Search
 from nidsline.lineage import recording
 from nidsline.lineage.steps import FILE, BatchStep, CleanStep, DataStep, Lineage
 from nidsline.model.scoring import Scorer
@@ -32,13 +38,16 @@ from nidsline.reading.table import tables
 from nidsline.registry.folders import load_folder
 from nidsline.registry.registry import HELD_ROWS, REVIEW, Registry
 from nidsline.retraining.inbox import BEING_WRITTEN, Arrival
+from nidsline.retraining.incidents import incident_rows
 from nidsline.retraining.policy import Policy
-from nidsline.retraining.review import rows_to_hold
+from nidsline.retraining.review import INCIDENT, rows_to_hold
 from nidsline.retraining.rows import RowPreparation
 from nidsline.splitting.settings import Splitting
 from nidsline.splitting.split import MAX_CLASSES
 from nidsline.spreadsheets import escape_formulas
 
+FEEDBACK = "feedback.csv"
+PLACE = ["file", "line"]
 HELD = {"file": pl.String, "line": pl.Int64, "review": pl.String}
 
 
@@ -67,12 +76,53 @@ class Batches:
     def step(self, number: int) -> BatchStep:
         return Lineage.read(self.registry.batches[number]).latest(BatchStep)
 
-    def rows(self, number: int) -> pl.DataFrame:
+    def rows(self, numbers: Sequence[int]) -> dict[int, pl.DataFrame]:
+        """Window features go on from batch to batch, and from the dataset if the model uses them."""
+        arrived = {self.step(number).sha256: number for number in reversed(self.registry.batches.numbers())}
+        numbers = sorted(numbers, key=lambda number: arrived[self.step(number).sha256])
+        for number in numbers:
+            if (
+                recording.content_digest(folder := self.registry.batches[number])
+                not in self.step(number).output.values()
+            ):
+                raise UserError(
+                    f"{folder} has changed since it arrived. Restore it with `dvc checkout --force`."
+                )
+        windows = windows_for(lambda: chain(self._dataset_flows(), *map(self._flows, numbers)))
+        for flows in self._dataset_flows():
+            windows(flows)
+        return {number: self._rows(number, windows) for number in numbers}
+
+    def feedback(self, number: int) -> Feedback:
+        """The verdicts that the batch was labelled by."""
+        return Feedback(
+            self.registry.batches[number] / FEEDBACK,
+            Hints(timezone=self.step(number).settings.get("timezone")),
+        )
+
+    def has_new_verdicts(self, number: int) -> bool:
+        before = self.feedback(number)
+        now = Feedback(self.registry.project.feedback(self.registry.experiment), before.hints)
+        return any(not before.labels(flows).equals(now.labels(flows)) for flows in self._flows(number))
+
+    def _flows(self, number: int) -> Iterator[pl.DataFrame]:
+        step, folder = self.step(number), self.registry.batches[number]
+        hints = replace(self._hints(folder, step.settings), label_tables=())
+        for flows in flows_in(tables(find(folder / step.file, step.file), hints, [])):
+            yield flows.filter(pl.col("line") > step.after_line)
+
+    def _dataset_flows(self) -> Iterable[pl.DataFrame]:
+        if not self.preparation.features.context:
+            return ()
+        project, dataset, step = self.registry.project, self._dataset(), self.steps.latest(CleanStep)
+        sources = [source for source in sources_of(project, dataset) if source.name in step.files]
+        return flows_in(tables(sources, replace(dataset.hints(project.root), expected=step.row_format()), []))
+
+    def _rows(self, number: int, windows: WindowSource) -> pl.DataFrame:
         """As they were labelled when they arrived. `review` says why a row is held, if it is."""
         step, folder = self.step(number), self.registry.batches[number]
-        if recording.content_digest(folder) not in step.output.values():
-            raise UserError(f"{folder} has changed since it arrived. Restore it with `dvc checkout --force`.")
-        rows = self._read(folder, step.file, step.settings).filter(pl.col("line") > step.after_line)
+        found = tables(find(folder / step.file, step.file), self._hints(folder, step.settings), [])
+        rows = self.preparation.rows(found, windows, step.after_line)
         held = pl.DataFrame(schema=HELD)
         if (folder / REVIEW).exists():
             held = pl.read_csv((folder / REVIEW).read_bytes(), columns=list(HELD), schema_overrides=HELD)
@@ -90,7 +140,7 @@ class Batches:
         project, store = self.registry.project, self.registry.batches
         place = store.place(max(store.numbers(), default=0) + 1)
         name, path = f"{self.registry.experiment}/{place.name}", place.relative_to(project.root).as_posix()
-        if RECORDS.fullmatch(arrival.name) or arrival.name == REVIEW:
+        if RECORDS.fullmatch(arrival.name) or arrival.name in (REVIEW, FEEDBACK):
             raise UserError("nidsline keeps a file of that name with each batch. Rename it.")
         with atomic_folder(place) as folder:
             (copy := folder / arrival.name).parent.mkdir(parents=True, exist_ok=True)
@@ -126,14 +176,16 @@ class Batches:
         if (now := project.params().datasets.get(name)) and now.source == dataset.source:
             dataset = now  # with any tables that were added after the model was trained
         hints = dataset.latest_hints(project.root)
-        before = (
-            self._hints(self.registry.batches[earlier], self.step(earlier).settings) if earlier else hints
-        )
+        before_folder = self.registry.batches.place(earlier or 0)
+        before = self._hints(before_folder, self.step(earlier).settings) if earlier else hints
         paths = [*map(Path, filter(None, [policy.label_table])), *hints.label_tables, *before.label_tables]
-        contents = dict.fromkeys(path.read_bytes() for path in paths)
+        contents = dict.fromkeys(path.read_bytes() for path in paths if path != before_folder / FEEDBACK)
         names = [f"label-table-{number}.csv" for number in range(1, len(contents) + 1)]
         for name, content in zip(names, contents, strict=True):
             (folder / name).write_bytes(content)
+        if (verdicts := project.feedback(self.registry.experiment)).is_file():
+            shutil.copyfile(verdicts, folder / FEEDBACK)
+            names.insert(1 if policy.label_table else 0, FEEDBACK)
         return {
             "format": before.format,
             "label": before.label,
@@ -142,7 +194,7 @@ class Batches:
             "date_order": before.date_order,
             "label_all": policy.label_all or before.label_all,
             "label_tables": names,
-            "reviewed": policy.reviewed,
+            "reviewed": policy.reviewed or bool(earlier and self.step(earlier).settings.get("reviewed")),
         }
 
     def _hints(self, folder: Path, settings: dict[str, Any]) -> Hints:
@@ -180,17 +232,25 @@ class Batches:
         step.rows.excluded.update({"in an earlier batch": len(rows) - len(new), HELD_ROWS: held})
 
     def _hold(self, folder: Path, name: str, settings: dict[str, Any], benign: pl.DataFrame) -> int:
-        """List the rows that --label-all alone would make benign against the deployed model's word."""
+        """List the rows that only --label-all makes benign, and that raise alerts or are in an incident."""
         if settings["reviewed"] or not settings["label_all"]:
             return 0
         labelled = self._read(folder, name, settings | {"label_all": None})
-        assumed = benign.select("file", "line").join(labelled, ["file", "line"], "anti")
+        assumed = benign.select(PLACE).join(labelled, PLACE, "anti")
         if assumed.is_empty():
             return 0
-        scored = pl.concat(Scorer(self.model, find(folder / name, name))).join(
-            assumed, ["file", "line"], "semi"
+        sources, hints = (
+            find(folder / name, name),
+            Hints(timezone=settings["timezone"], date_order=settings["date_order"]),
         )
-        if len(held := rows_to_hold(scored, self._budget, self.model.threshold or 0.5)):
+        scored = pl.concat(Scorer(self.model, sources, hints=hints)).join(assumed, PLACE, "semi")
+        held = rows_to_hold(scored, self._budget, self.model.threshold or 0.5)
+        if self.model.baseline and {"timestamp", "src_ip", "dst_ip"} <= set(scored.columns):
+            found = incident_rows(Search(sources, lambda: self.model, self.registry.project, hints=hints))
+            more = scored.join(found.filter("suspect"), PLACE, "semi").join(held, PLACE, "anti")
+            held = pl.concat([held, more.with_columns(review=pl.lit(INCIDENT))])
+            held = held.join(found.drop("suspect"), PLACE, "left").sort(PLACE)
+        if len(held):
             escape_formulas(held.drop("error")).write_csv(folder / REVIEW)
         return len(held)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ from nidsline.detectors.settings import settings_type
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import FEWEST_ROWS, SAMPLED_ROWS
 from nidsline.files import remove
+from nidsline.incidents.baseline import peaks_of
 from nidsline.lineage.following import BATCH_ROWS
 from nidsline.lineage.recording import content_digest, recording
 from nidsline.lineage.steps import Lineage, RetrainStep
@@ -32,9 +34,11 @@ class ChallengerRun:
     def __init__(self, batches: Batches, accepted: Sequence[int], new: Sequence[int], policy: Policy) -> None:
         self.batches, self.numbers, self.policy = batches, [*accepted, *new], policy
         self.registry, self.project, self.steps = batches.registry, batches.registry.project, batches.steps
-        self.split, self.current, self.trained = self._fixed_split(), batches.model, self.steps.training
-        fresh = pl.concat(map(batches.rows, new), how="diagonal")
-        earlier = pl.concat([fresh.clear(), *map(batches.rows, accepted)], how="diagonal")
+        self.current, self.trained, feedback = batches.model, self.steps.training, batches.feedback(max(new))
+        self.split = [batches.preparation.relabelled(part, feedback) for part in self._fixed_split()]
+        read = batches.rows(self.numbers)
+        fresh = pl.concat((read[number] for number in new), how="diagonal")
+        earlier = pl.concat([fresh.clear(), *(read[number] for number in accepted)], how="diagonal")
         self.assigned = rows.assign_parts(fresh, earlier, self.split, batches.preparation, policy.holdout)
 
     def parts(self) -> dict[str, int]:
@@ -64,6 +68,7 @@ class ChallengerRun:
             trained_attacks=sorted(train["attack"].unique()),
         )
         data = prepare(train, validation, preparation.features, preparation.splitting.scaling, sampling)
+        data = replace(data, peaks=peaks_of([train, validation]))
         settings = settings_type(stored["model"])(**stored)
         checkpoints = self.project.checkpoints(f"{name}.challenger")
         self.challenger, self.run = fit(name, data, settings, checkpoints, self.current.detector.task.code)

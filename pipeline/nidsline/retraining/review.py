@@ -5,6 +5,7 @@ from scipy.stats import binom
 
 SUSPECT = "possible attack"  # a challenger must go on alerting on these
 STRAY = "stray alert"  # any two models differ on these, so they decide nothing
+INCIDENT = "part of an incident"  # though the model raised no alert
 UNLIKELY = 1e-3  # the probability below which a number of alerts is not put down to chance
 FEWEST_ALERTS = 50  # of one host, for a possible attack
 FEWEST_ROWS = 20  # for a host to have an alert rate

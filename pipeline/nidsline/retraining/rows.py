@@ -6,9 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from nidsline.features.ordering import LogWindows
 from nidsline.features.selection import FeatureExtractor, FeatureSet, row_hashes
+from nidsline.features.windows import WINDOWS, WindowSource, with_windows
 from nidsline.formats.base import TIME
+from nidsline.formats.flows import has_flows
+from nidsline.incidents.baseline import as_flows
+from nidsline.incidents.feedback import Feedback
 from nidsline.reading.table import Table
+from nidsline.retraining.review import INCIDENT
 from nidsline.splitting import protocols, subsets
 from nidsline.splitting.hashing import stable_hashes
 from nidsline.splitting.settings import Splitting
@@ -27,13 +33,18 @@ class RowPreparation:
     merged: bool
     sequential: bool
 
-    def rows(self, tables: Iterable[Table]) -> pl.DataFrame:
-        """The labelled rows, with a split's columns."""
-        extract, pieces = FeatureExtractor(self.features), []
+    def rows(
+        self, tables: Iterable[Table], windows: WindowSource | None = None, after_line: int = 0
+    ) -> pl.DataFrame:
+        """The labelled rows, with a split's columns. `windows` may have seen the traffic before them."""
+        extract, pieces, windows = FeatureExtractor(self.features), [], windows or LogWindows()
         for table in tables:
             self.features.check(table.name, table.columns, table.format)
             label = subsets.label(self.splitting, table.format, self.labels).alias("label")
-            for frame in (frame.drop_nulls("attack") for frame in table):
+            for frame in (frame.filter(pl.col("line") > after_line) for frame in table):
+                if has_flows(table.format, table.columns):
+                    frame = with_windows(frame, table.format, windows)
+                frame = frame.drop_nulls("attack")
                 named = frame.with_columns(
                     pl.col("attack").replace(dict(table.format.merged) if self.merged else {})
                 )
@@ -41,6 +52,20 @@ class RowPreparation:
                     named.select("file", "line", "attack", label).hstack(extract(frame, table.format))
                 )
         return pl.concat(pieces, how="diagonal")
+
+    def relabelled(self, rows: pl.DataFrame, feedback: Feedback) -> pl.DataFrame:
+        """A split's rows, with the labels that verdicts have given them since."""
+        if WINDOWS[0] not in rows or not (verdicts := feedback.labels(as_flows(rows))).count():
+            return rows
+        names = {*self.labels, *verdicts.drop_nulls()}
+        label = subsets.label(self.splitting, self.features.format, names)
+        labels = pl.DataFrame({"attack": verdicts, "family": verdicts}).select(label).to_series()
+        rows = rows.with_columns(
+            attack=pl.coalesce(verdicts, "attack"),
+            label=pl.when(verdicts.is_not_null()).then(labels).otherwise("label"),
+        )
+        wanted = subsets.selected(self.splitting, self.features.format, {*names, *rows["label"].unique()})
+        return rows.filter(pl.col("label").is_in(wanted))
 
 
 def assign_parts(
@@ -75,7 +100,11 @@ def assign_parts(
         classes, apart = rows["label"].rank("dense").to_numpy(), held | tested | in_review
         part = protocols.stratified(classes, own, apart, settings.validation_size, settings.split_seed)
     # A file that has lost its alerts to review would set too low a threshold.
-    whole = rows.select(pl.col("review").is_null().all().over("file")).to_series().to_numpy()
+    whole = (
+        rows.select((pl.col("review").fill_null(INCIDENT) == INCIDENT).all().over("file"))
+        .to_series()
+        .to_numpy()
+    )
     parts = {
         HELD_FOR_REVIEW: in_review,
         "set aside: class not selected": unwanted,
@@ -97,7 +126,7 @@ def extended(
 ) -> list[pl.DataFrame]:
     """The split's training and validation rows, each with the new ones assigned to it."""
     train, validation = (
-        pl.concat([frame, assigned.filter(part=pl.lit(part))[frame.columns]], how="vertical_relaxed")
+        pl.concat([frame, assigned.filter(part=pl.lit(part))], how="diagonal_relaxed")[frame.columns]
         for frame, part in zip(split, ("train", "validation"), strict=False)
     )
     if preparation.splitting.drop_duplicates:

@@ -33,7 +33,7 @@ class Retraining:
         """Whether there is work. If there is none, this reports the files that are passed over."""
         with self.registry.changing():
             new, passed_over = self._sort_inbox()
-            if new or self._undecided():
+            if new or self._undecided() or self._has_new_feedback():
                 return True
         _report(passed_over)
         return False
@@ -41,6 +41,8 @@ class Retraining:
     def run(self, step: Callable[[Callable[[], Any]], Any] = lambda work: work()) -> Decision | None:
         """The decision, or None if there was nothing to decide. A flow passes a `step` that makes tasks."""
         with self.registry.changing():
+            if self._has_new_feedback():
+                step(self.apply_feedback)
             step(self.receive_files)
             if not (new := self._undecided()):
                 return None
@@ -82,6 +84,24 @@ class Retraining:
             else:
                 _announce(batch)
 
+    def apply_feedback(self) -> None:
+        """Label the earlier batches again, where a new verdict has a say in them."""
+        digest, numbers = self._feedback(), self._batches(*ACCEPTED, *WAITING, *QUARANTINED)
+        changed = list(filter(self._open_batches().has_new_verdicts, numbers))
+        for number in changed:
+            self._relabel(number)
+        self.registry.decide(
+            "feedback", sha256=digest, reasons=[f"it changed {len(changed)} of {len(numbers)} batches"]
+        )
+
+    def _has_new_feedback(self) -> bool:
+        applied = [each["sha256"] for each in self.registry.decisions() if each["outcome"] == "feedback"]
+        return bool(self.registry.batches.numbers()) and self._feedback() != [None, *applied][-1]
+
+    def _feedback(self) -> str | None:
+        path = self.registry.project.feedback(self.registry.experiment)
+        return file_digest(path) if path.is_file() else None
+
     def reconsider(self) -> None:
         """Take up the quarantined batches, the held rows and the skipped files again."""
         with self.registry.changing():
@@ -109,6 +129,7 @@ class Retraining:
             "label_all": self.policy.label_all,
             "label_table": table and file_digest(Path(table)),
             "suites": checks,
+            "feedback": self._feedback(),
         }
 
     def _open_batches(self) -> "Batches":

@@ -34,9 +34,10 @@ def lines(decision: Mapping[str, Any]) -> Iterator[str]:
     yield f"{OUTCOMES[decision['outcome']].format(**decision)}: {'; '.join(decision['reasons'])}."
     if decision["review"]:
         yield (
-            "Unlabelled rows beyond the false-alarm budget are held for review, not learned as benign. "
-            f"They are listed in {', '.join(decision['review'])}. To release them, retrain with --reconsider "
-            "and either --label-table FILE or, if all are harmless, --reviewed."
+            "Unlabelled rows in incidents or beyond the false-alarm budget are held for review, not learned "
+            f"as benign. They are listed in {', '.join(decision['review'])}. To release an incident's, give "
+            "`nids feedback` its id from there. Or retrain with --reconsider and either --label-table FILE "
+            "or, if all are harmless, --reviewed."
         )
     elif decision["outcome"] == "quarantined":
         yield "If its labels are right, and you accept the loss, retrain with --reconsider and wider margins."

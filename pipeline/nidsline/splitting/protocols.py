@@ -65,7 +65,7 @@ def _apportion(sizes: np.ndarray, share: float, total: int) -> np.ndarray:
 
 
 def without_routine(test: np.ndarray, benign: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    """Many equal benign flows are a monitor's or a poller's, and a model's baseline must not lack them all."""
+    """Many equal benign flows are a monitor's, and a model's baseline must not lack them all."""
     _, group, sizes = np.unique(hashes[test], return_inverse=True, return_counts=True)
     routine = (sizes >= ROUTINE) & (np.bincount(group, benign[test]) == sizes)
     fewer = test.copy()
