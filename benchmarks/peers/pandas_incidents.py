@@ -2,7 +2,7 @@
 
 python pandas_incidents.py CONN_LOG rolling|cumsum
 
-`rolling` is pandas's own way to a window by group. `cumsum` is the fastest that we found: sort, sum and search.
+`rolling` is pandas's own window by group. `cumsum` is the fastest that we found: sort, sum and search.
 """
 
 import sys

@@ -19,8 +19,9 @@ SHORTEST_PERIOD = 1.0
 BURST_SHARE, LARGEST_BURST = 0.05, 10  # of the period; and in flows. A burst is one beat
 MISSED_BEAT = 2.5  # chance keeps about half of all beats, and a timer nine in ten: log2(0.55 / 0.1)
 LONGEST_STREAK = 10_000.0
-RHYTHM_FIELDS = 7
-PERIOD, STREAK, BURST, BUSY_UNTIL, SOURCE_PORT, SIZE, SAME_SIZE = range(RHYTHM_FIELDS)
+SIZES_COMPARED = 32
+RHYTHM_FIELDS = 8
+PERIOD, STREAK, BURST, BUSY_UNTIL, SOURCE_PORT, SIZE, SAME_SIZE, COMPARED = range(RHYTHM_FIELDS)
 
 
 class Counters:
@@ -134,7 +135,8 @@ def rhythm(
             if state[row, STREAK] == 0:
                 state[row, PERIOD], state[row, BURST] = max(gap, 0), 0
         alike = abs(sizes[at] - state[row, SIZE]) <= 0.1 * sizes[at]
-        state[row, SAME_SIZE] += (alike - state[row, SAME_SIZE]) / 8
+        state[row, COMPARED] = min(state[row, COMPARED] + 1, SIZES_COMPARED)
+        state[row, SAME_SIZE] += (alike - state[row, SAME_SIZE]) / state[row, COMPARED]
         state[row, SIZE], state[row, SOURCE_PORT] = sizes[at], source_ports[at]
         state[row, BUSY_UNTIL] = ends[at] + (ends[at] - starts[at]) / 2
         found[0, at], found[1, at] = state[row, PERIOD], state[row, STREAK]

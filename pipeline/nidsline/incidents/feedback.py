@@ -15,8 +15,9 @@ from nidsline.files import write_file
 from nidsline.formats import BENIGN
 from nidsline.formats.base import TIME
 from nidsline.formats.common import COMMON
+from nidsline.incidents.conditions import CLIENT_PORTS
 from nidsline.incidents.incident import MOST_TARGETS, Incident, busiest, iso
-from nidsline.incidents.signals import CLASSIFIED, CLIENT_PORTS, HOST_PORT, PAIR, UNUSUAL
+from nidsline.incidents.signals import CLASSIFIED, HOST_PORT, PAIR, UNUSUAL
 from nidsline.reading import rules
 from nidsline.reading.hints import Hints
 from nidsline.reading.labels import Labeller

@@ -28,7 +28,7 @@ def _what(incident: Incident) -> str:
     if kind == "beacon":
         timer = (
             f", about every {duration(peak['conversation period'])}"
-            if incident.signal.name == "beats"
+            if incident.signal.unit.startswith("regular")
             else ""
         )
         return f"called {where} {flows} times in {period}{timer}{answers if incident.failed else ''}"
@@ -36,7 +36,7 @@ def _what(incident: Incident) -> str:
         others = (
             f"with {_named(incident.sources, '{}', 'sources')} in all, " if incident.is_distributed else ""
         )
-        sent = size(incident.bytes_sent) if incident.signal.name == "packets" else f"{flows} flows"
+        sent = size(incident.bytes_sent) if incident.signal.unit == "unanswered packets" else f"{flows} flows"
         return f"{others}sent {sent} to {where} in {period}{answers if incident.failed else ''}"
     if kind == "brute-force":
         return f"made {flows} connections of much the same size to {where} in {period}"
@@ -54,7 +54,7 @@ def _against_the_usual(incident: Incident) -> str:
         measured = f"up to {alerts:,.0f} of {flows:,.0f} in {PER[signal.span]}"
         return f"{measured}, where false alarms would give {expected:,.1f}"
     measured = f"up to {amount(peak['value'], signal.unit)}"
-    measured += "" if signal.name == "beats" else f" in {PER[signal.span]}"
+    measured += "" if signal.unit.startswith("regular") else f" in {PER[signal.span]}"
     if peak["no baseline"]:
         return f"{measured}, where under {amount(signal.levels[0], signal.unit, False)} is usual"
     if signal.kind == "beacon":
@@ -66,9 +66,9 @@ def _against_the_usual(incident: Incident) -> str:
 
 def _answered(incident: Incident) -> str:
     share, peak, span = 1 - incident.failed / incident.flows, incident.peak, incident.signal.span
-    if incident.signal.name == "unanswered hosts":  # its flows are the failed ones alone
+    if incident.signal.unit == "unanswered hosts":  # its flows are the failed ones alone
         share = 1 - peak[f"host-port failed peers {span}"] / peak[f"host-port peers {span}"]
-    if incident.signal.name == "unanswered calls":
+    if incident.signal.unit == "unanswered calls":
         share = 1 - peak["conversation failed flows 1d"] / peak["conversation flows 1d"]
     return (
         "none answered"

@@ -1,63 +1,42 @@
 """What counts as a scan, a beacon, a flood, password guessing or an upload, by the window features."""
 
+import math
 from dataclasses import dataclass
 from functools import reduce
 
 import polars as pl
 
 from nidsline.features.windows import SPANS
+from nidsline.incidents.conditions import (
+    CLIENT_PORTS,
+    failed,
+    inbound,
+    internal,
+    like_a_usual_beacon,
+    login,
+    mostly_failing,
+    multicast,
+    no_baseline,
+    ntp,
+    outbound,
+    port,
+    routine,
+    shell,
+    tcp,
+    traceroute,
+    untold,
+    varied_sizes,
+    web,
+)
 
 LOW, MEDIUM, HIGH, TOP = range(1, 5)
 SEVERITIES = {LOW: "low", MEDIUM: "medium", HIGH: "high"}
-UNUSUAL, CLASSIFIED = (
-    "unusual",
-    "classified",
-)  # the kinds of a model's alerts. The second takes its label's name
-
-SHELL_PORTS = [21, 22, 23, 2222, 2323, 3389, 5900, 5901, 5985, 5986]
-OTHER_LOGIN_PORTS = [
-    25,
-    88,
-    110,
-    139,
-    143,
-    389,
-    445,
-    465,
-    587,
-    636,
-    993,
-    995,
-    1433,
-    1521,
-    3306,
-    5432,
-    6379,
-    27017,
-]
-WEB_PORTS = [80, 443, 8000, 8080, 8443]
-CLIENT_PORTS = [*WEB_PORTS, 53, 123, 853]  # on which an ordinary host has many peers
-
+UNUSUAL, CLASSIFIED = "unusual", "classified"  # the kinds of a model's alerts
 HOST, PAIR, HOST_PORT = ("src_ip",), ("src_ip", "dst_ip"), ("src_ip", "port")
 CONVERSATION, SERVICE = ("src_ip", "dst_ip", "port"), ("dst_ip", "port")
+ALWAYS, NEVER = pl.lit(True), pl.lit(False)
 
-column = pl.col
-ALWAYS = pl.lit(True)
-port, application = column("port").fill_null(-1), column("application").fill_null("")
-failed, answered = column("failed").fill_null(False), ~column("failed").fill_null(False)
-tcp = (column("transport") == "tcp").fill_null(True)
-shell = tcp & (port.is_in(SHELL_PORTS) | application.is_in(["ssh", "ftp", "rdp", "telnet", "rfb"]))
-login = shell | (tcp & port.is_in(OTHER_LOGIN_PORTS))
-web = port.is_in(WEB_PORTS) | application.str.contains("http|ssl|tls")
-same_size = column("conversation same size")
-ntp = (
-    ~tcp & (port == 123) & (column("bytes_sent") / column("packets_sent")).is_between(48, 110).fill_null(True)
-)
-routine = ntp | application.is_in(["dns", "dhcp"]) | (~tcp & (application == "") & port.is_in([53, 67]))
-
-# Known only for the flows that pass a signal's first level: see `ranking`.
-inbound, internal, outbound = (column(name) for name in ("inbound", "internal", "outbound"))
-no_baseline = column("no baseline")
+Levels = tuple[float, float, float]  # the values from which a signal is low, medium and high
 
 
 @dataclass(frozen=True)
@@ -71,13 +50,12 @@ class Allowance:
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    name: str  # in stored baselines, with its span
     kind: str
-    scope: tuple[str, ...]  # the flows that are counted together
+    unit: str  # of its value. Stored baselines know it by its kind, unit and span
     span: str
+    scope: tuple[str, ...]  # the flows that are counted together
     value: pl.Expr
-    unit: str
-    levels: tuple[float, float, float]  # the values from which it is low, medium and high
+    levels: Levels
     when: pl.Expr = ALWAYS
     flows: pl.Expr = ALWAYS  # which of the scope's flows belong to the incident. It reads no window feature
     allowances: tuple[Allowance, ...] = ()
@@ -85,7 +63,7 @@ class Signal:
 
     @property
     def key(self) -> str:
-        return f"{self.name} {self.span}"
+        return f"{self.kind}: {self.unit} {self.span}"
 
     @property
     def seconds(self) -> float:
@@ -101,168 +79,196 @@ class Signal:
         return reduce(pl.Expr.__mul__, divisors, pl.lit(1.0))
 
 
-NEVER = pl.lit(False)
-SCAN_NOISE = (Allowance(inbound, 3),)
+def scans(span: str, least: int) -> list[Signal]:
+    peers, failed_peers = pl.col(f"host-port peers {span}"), pl.col(f"host-port failed peers {span}")
+    ports, failed_ports = pl.col(f"pair ports {span}"), pl.col(f"pair failed ports {span}")
+    sweep = Signal(
+        kind="scan",
+        unit="unanswered hosts",
+        span=span,
+        scope=HOST_PORT,
+        value=failed_peers,
+        levels=(least, 50, 500),
+        when=(2 * failed_peers >= peers) & (pl.col("transport") != "other").fill_null(True),
+        flows=failed,
+        allowances=(Allowance(inbound, 3), Allowance(ntp, 3)),
+    )
+    answered_sweep = Signal(  # on a port that clients use with only a few servers
+        kind="scan",
+        unit="hosts",
+        span=span,
+        scope=HOST_PORT,
+        value=peers,
+        levels=(2 * least, 100, 1000),
+        when=(2 * failed_peers < peers)
+        & (login | (port.is_between(1, 1023) | untold) & ~port.is_in(CLIENT_PORTS)),
+        allowances=(Allowance(inbound, 3), Allowance(no_baseline, at_most=MEDIUM)),
+    )
+    port_scan = Signal(
+        kind="scan",
+        unit="ports",
+        span=span,
+        scope=PAIR,
+        value=pl.when(untold).then(ports).otherwise(failed_ports),
+        levels=(least, 60, 600),
+        when=untold | (2 * failed_ports >= ports),
+        allowances=(Allowance(inbound, 3), Allowance(traceroute, 10)),
+    )
+    return [sweep, answered_sweep, port_scan]
 
 
-def _scans(span: str, least: int) -> list[Signal]:
-    peers, failed_peers = column(f"host-port peers {span}"), column(f"host-port failed peers {span}")
-    ports, failed_ports = column(f"pair ports {span}"), column(f"pair failed ports {span}")
-    untold = column("failed").is_null()  # as in one-way UDP records, and most tables of your own
-    # Where most are answered, it is still a scan on a port that clients use with only a few servers.
-    served = login | (port.is_between(1, 1023) | untold) & ~port.is_in(CLIENT_PORTS)
-    return [
-        Signal(
-            *(
-                "unanswered hosts",
-                "scan",
-                HOST_PORT,
-                span,
-                failed_peers,
-                "unanswered hosts",
-                (least, 50, 500),
-            ),
-            when=(2 * failed_peers >= peers) & (column("transport") != "other").fill_null(True),
-            flows=failed,
-            allowances=(*SCAN_NOISE, Allowance(ntp, 3)),
+def beacons() -> list[Signal]:
+    period, calls = pl.col("conversation period"), pl.col("conversation failed flows 1d")
+    # What many hosts call is seldom a controller. With no end known to be inside, they may be a server's public.
+    clients = pl.col("service clients 1d").clip(1)
+    popularity = pl.when(outbound | internal).then(clients).otherwise(clients.clip(1, 10))
+    allowances = (
+        Allowance(no_baseline, at_most=MEDIUM),
+        Allowance(no_baseline & ~inbound, popularity),
+        Allowance(multicast, math.inf),  # discovery protocols announce themselves all day
+        Allowance(internal, 4, MEDIUM),
+        Allowance(routine, pl.when(no_baseline).then(10).otherwise(4)),
+        Allowance(no_baseline & (internal | ntp) | like_a_usual_beacon, at_most=LOW),
+    )
+    probing = inbound & (failed | login)
+    timer = Signal(
+        kind="beacon",
+        unit="regular calls in a row",
+        span="1d",
+        scope=CONVERSATION,
+        value=pl.col("conversation regular flows"),
+        levels=(16, 32, 1000),
+        when=~login | (period >= 60),
+        allowances=(
+            *allowances,
+            Allowance(probing, at_most=LOW),
+            Allowance(varied_sizes, 2),
+            Allowance(period < 30, 30 / period),  # as web pages poll
+            Allowance(~no_baseline, 0.75),  # it is new, which counts against it
         ),
-        Signal(
-            *("hosts", "scan", HOST_PORT, span, peers, "hosts", (2 * least, 100, 1000)),
-            when=served & (2 * failed_peers < peers),
-            allowances=(*SCAN_NOISE, Allowance(no_baseline, at_most=MEDIUM)),
-        ),
-        Signal(
-            *("ports", "scan", PAIR, span, pl.when(untold).then(ports).otherwise(failed_ports), "ports"),
-            levels=(least, 60, 600),
-            when=untold | (2 * failed_ports >= ports),
-            allowances=(*SCAN_NOISE, Allowance(~tcp & port.is_between(33434, 33600), 10)),  # traceroute
-        ),
-    ]
+        noise=probing,
+    )
+    dead_controller = Signal(
+        kind="beacon",
+        unit="unanswered calls",
+        span="1d",
+        scope=CONVERSATION,
+        value=calls,
+        levels=(50, 250, 5000),
+        when=mostly_failing & (pl.col("conversation flows 1m") < (calls / 10).clip(0, 60)),
+        flows=failed,
+        allowances=(*allowances, Allowance(inbound | ~tcp, at_most=LOW)),
+    )
+    return [timer, dead_controller]
 
 
-def _guessing(span: str, levels: tuple[float, float, float]) -> Signal:
+def floods() -> list[Signal]:
+    of_flows = Signal(
+        kind="flood",
+        unit="flows",
+        span="1m",
+        scope=CONVERSATION,
+        value=pl.col("conversation flows 1m"),
+        levels=(60, 120, 2000),
+        when=mostly_failing | ~login,
+        allowances=(
+            Allowance(~mostly_failing & ~tcp, 30),  # each query of a resolver's client is a flow
+            Allowance(
+                ~mostly_failing & varied_sizes, pl.when(no_baseline).then(10).otherwise(4), MEDIUM
+            ),  # a gateway
+            Allowance(multicast | mostly_failing & routine, 10),
+        ),
+        noise=NEVER,
+    )
+    of_packets = Signal(
+        kind="flood",
+        unit="unanswered packets",
+        span="1m",
+        scope=CONVERSATION,
+        value=pl.col("conversation failed packets 1m") / (pl.col("seconds").fill_null(0) / 60).clip(1),
+        levels=(60_000, 120_000, 2_000_000),
+        flows=failed,
+        noise=NEVER,
+    )
+    distributed = Signal(
+        kind="flood",
+        unit="unanswered sources",
+        span="1m",
+        scope=SERVICE,
+        value=pl.col("service failed clients 1m"),
+        levels=(200, 400, 4000),
+        flows=failed,
+        allowances=(Allowance(multicast, math.inf),),
+        noise=NEVER,
+    )
+    return [of_flows, of_packets, distributed]
+
+
+def guessing(unit: str, span: str, levels: Levels, when: pl.Expr) -> Signal:
+    polled = login & ~shell  # programs open mail, files and databases by themselves
     return Signal(
-        *(
-            "logins",
-            "brute-force",
-            CONVERSATION,
-            span,
-            column(f"conversation flows {span}"),
-            "connections",
-            levels,
-        ),
-        when=login
-        & (same_size >= 0.4)
-        & (column("conversation failed flows 1d") < column("conversation flows 1d") / 2),
-        flows=answered,
-        # Programs poll mail, files and databases by themselves.
+        kind="brute-force",
+        unit=unit,
+        span=span,
+        scope=CONVERSATION,
+        value=pl.col(f"conversation flows {span}"),
+        levels=levels,
+        when=when & ~varied_sizes & ~mostly_failing,
+        flows=~failed,
         allowances=(
             Allowance(inbound, 2),
-            Allowance(~shell, 2),
+            Allowance(polled, 2),
             Allowance(no_baseline & ~shell, at_most=MEDIUM),
         ),
     )
 
 
-def _alerts(kind: str, span: str, levels: tuple[float, float, float], at_most: int) -> Signal:
-    """Those beyond three times what the model's false-alarm rate would give a host with so many flows."""
-    expected = column(f"{kind} rate") * column(f"host flows {span}")
+def upload() -> Signal:
+    sent = pl.col("pair bytes sent 1d")
     return Signal(
-        *(kind, kind, HOST, span, column(f"{kind} {span}") - 3 * expected, "alerts", levels),
-        flows=column(kind),
+        kind="upload",
+        unit="bytes",
+        span="1d",
+        scope=PAIR,
+        value=sent,
+        levels=(2e8, 5e8, 2e10),
+        when=sent > 3 * pl.col("pair bytes received 1d"),
+        allowances=(
+            Allowance(no_baseline, at_most=MEDIUM),
+            Allowance(inbound | multicast | internal & no_baseline, 10, LOW),
+        ),
+    )
+
+
+def alerts(kind: str, span: str, levels: Levels, at_most: int) -> Signal:
+    """Those beyond three times what the model's false-alarm rate would give a host with so many flows."""
+    expected = pl.col(f"{kind} rate") * pl.col(f"host flows {span}")
+    return Signal(
+        kind=kind,
+        unit="alerts",
+        span=span,
+        scope=HOST,
+        value=pl.col(f"{kind} {span}") - 3 * expected,
+        levels=levels,
+        flows=pl.col(kind),
         allowances=(Allowance(ALWAYS, at_most=at_most),),
     )
 
 
-_flows_1m, _calls = column("conversation flows 1m"), column("conversation failed flows 1d")
-_clients = column("service clients 1d").clip(1)
-_to_one_host = ~column("multicast")
-BEACON_ALLOWANCES = (
-    Allowance(no_baseline, at_most=MEDIUM),
-    Allowance(~_to_one_host, float("inf")),  # discovery protocols announce themselves all day
-    Allowance(internal, 4, MEDIUM),
-    Allowance(internal & no_baseline, at_most=LOW),  # most likely a monitor
-    Allowance(routine, pl.when(no_baseline).then(10).otherwise(4)),
-    Allowance(no_baseline & ntp | column("like a usual beacon"), at_most=LOW),
-    # What many hosts call is seldom a controller, unless the baseline shows it to be new.
-    Allowance(
-        no_baseline & ~inbound, pl.when(outbound | internal).then(_clients).otherwise(_clients.clip(1, 10))
-    ),
+_unrecognised_login = (
+    tcp & ~login & ~web & (pl.col("packets_sent") >= 6) & (pl.col("conversation same size") >= 0.7)
 )
 BEHAVIOUR = (
-    *_scans("1h", 20),
-    *_scans("1d", 30),
-    Signal(
-        *(
-            "beats",
-            "beacon",
-            CONVERSATION,
-            "1d",
-            column("conversation regular flows"),
-            "regular calls in a row",
-        ),
-        levels=(16, 32, 1000),
-        when=~login | (column("conversation period") >= 60),
-        allowances=(
-            *BEACON_ALLOWANCES,
-            Allowance(inbound & (failed | login), at_most=LOW),
-            Allowance(same_size < 0.4, 2),
-            Allowance(~no_baseline, 0.75),  # it is new, which counts against it
-            Allowance(
-                column("conversation period") < 30, 30 / column("conversation period")
-            ),  # as web pages poll
-        ),
-        noise=inbound & (failed | login),
-    ),
-    Signal(
-        *("unanswered calls", "beacon", CONVERSATION, "1d", _calls, "unanswered calls", (50, 250, 5000)),
-        when=(2 * _calls >= column("conversation flows 1d")) & (_flows_1m < _calls / 10) & (_flows_1m < 60),
-        flows=failed,
-        allowances=(*BEACON_ALLOWANCES, Allowance(inbound | ~tcp, at_most=LOW)),
-    ),
-    Signal(
-        *("flows", "flood", CONVERSATION, "1m", _flows_1m, "flows", (60, 120, 2000)),
-        when=failed | ~login,
-        allowances=(
-            Allowance(answered & ~tcp, 30),  # each query of a resolver's client is a flow
-            Allowance(answered & (same_size < 0.4), 4, MEDIUM),  # many people behind one address
-            Allowance(~_to_one_host | failed & routine, 10),
-        ),
-        noise=NEVER,
-    ),
-    Signal(
-        *("packets", "flood", CONVERSATION, "1m"),
-        value=column("conversation failed packets 1m") / (column("seconds").fill_null(0) / 60).clip(1),
-        unit="unanswered packets",
-        levels=(60_000, 120_000, 2_000_000),
-        flows=failed,
-        noise=NEVER,
-    ),
-    Signal(
-        *("sources", "flood", SERVICE, "1m", column("service failed clients 1m"), "unanswered sources"),
-        levels=(200, 400, 4000),
-        flows=failed,
-        noise=NEVER,
-    ),
-    _guessing("1m", (10, 20, 400)),
-    _guessing("1h", (20, 40, 1000)),
-    Signal(  # a service on another port, which the sensor did not recognise
-        *("sessions", "brute-force", CONVERSATION, "1m", _flows_1m, "connections", (20, 40, 1000)),
-        when=tcp & ~login & ~web & (same_size >= 0.7) & (column("packets_sent") >= 6),
-        flows=answered,
-        allowances=(Allowance(no_baseline, at_most=MEDIUM),),
-    ),
-    Signal(
-        *("bytes", "upload", PAIR, "1d", column("pair bytes sent 1d"), "bytes", (2e8, 5e8, 2e10)),
-        when=column("pair bytes sent 1d") > 3 * column("pair bytes received 1d"),
-        allowances=(
-            Allowance(no_baseline, at_most=MEDIUM),
-            Allowance(internal & no_baseline | ~_to_one_host, 10, LOW),
-            Allowance(inbound, 10, LOW),
-        ),
-    ),
+    *scans("1h", 20),
+    *scans("1d", 30),
+    *beacons(),
+    *floods(),
+    guessing("logins", "1m", (10, 20, 400), login),
+    guessing("logins", "1h", (20, 40, 1000), login),
+    guessing("connections", "1m", (20, 40, 1000), _unrecognised_login),
+    upload(),
 )
 ALERTS = (
-    *(_alerts(CLASSIFIED, span, (5, 15, 300), HIGH) for span in ("1h", "1d")),
-    *(_alerts(UNUSUAL, span, (15, 100, 10_000), MEDIUM) for span in ("1h", "1d")),
+    *(alerts(CLASSIFIED, span, (5, 15, 300), HIGH) for span in ("1h", "1d")),
+    *(alerts(UNUSUAL, span, (15, 100, 10_000), MEDIUM) for span in ("1h", "1d")),
 )

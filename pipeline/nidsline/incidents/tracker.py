@@ -127,7 +127,9 @@ class Tracker:
         sums = np.zeros((len(ALERTS), len(flows)), np.float32)
         rows = alerts["position"].to_numpy() - flows["position"][0]
         sums[:, rows] = self._alerts.add(places, *interval(alerts), amounts)[0]
-        named = (pl.Series(signal.key, each) for signal, each in zip(ALERTS, sums, strict=True))
+        named = (
+            pl.Series(f"{signal.kind} {signal.span}", each) for signal, each in zip(ALERTS, sums, strict=True)
+        )
         return flows.with_columns(*named, pl.col(CLASSIFIED, UNUSUAL) & pl.Series(sums.max(axis=0) > 0))
 
     def _members(self, hits: pl.DataFrame, signal: Signal) -> pl.DataFrame:
