@@ -5,7 +5,7 @@ import pytest
 from nidsline.datasets import sources
 from nidsline.experiments import papers, plans
 from nidsline.project.folder import Project
-from report.running import HOSTILE, run_stages
+from report.running import CYRILLIC, HOSTILE, LONG, run_stages
 from support import Workspace, simulated
 
 
@@ -16,6 +16,7 @@ def reported_once(tmp_path_factory):
     file = simulated(project.raw("mine"), "nsl-kdd", 1500)
     for known, label in zip(("smurf", "satan", "ipsweep"), HOSTILE, strict=True):
         file.write_text(file.read_text().replace(known, label))
+    file.write_text(file.read_text().replace("portsweep", LONG).replace("teardrop", CYRILLIC))
     with project.edit() as document:
         document["datasets"]["mine"] = {"source": "data/raw/mine", "origin": "nsl-kdd"}
         document["datasets"]["nsl-kdd"] = {"source": "data/simulated/nsl-kdd"}

@@ -6,6 +6,7 @@ from importlib import import_module
 from nidsline.stages import report
 
 HOSTILE = ("<script>alert(1)</script>", "=1+1", r"\input{x}&50%_[$]")
+LONG, CYRILLIC = "0123456789" * 9 + "abcdefghij", "Сканирование"
 
 
 def run_stages(project):

@@ -14,11 +14,15 @@ from typing import Any
 import polars as pl
 
 from nidsline.accounting import RowCounts
+from nidsline.data import parts
 from nidsline.data.profile import COUNTS, profile
 from nidsline.data.suites import run_expectations, run_suite
 from nidsline.data.summary import DataSummary
 from nidsline.formats import Format
+from nidsline.spreadsheets import escape_formulas
 from nidsline.terminal import counted
+
+EXAMPLES, EXAMPLES_OF_EACH = 30, 10
 
 
 @dataclass(frozen=True)
@@ -122,6 +126,24 @@ def validate(folder: Path, summary: DataSummary, suites: Iterable[Path] = ()) ->
         "failures": failures,
         "oddities": oddities.filter(pl.sum_horizontal(COUNTS) > 0).to_dicts(),
     }
+
+
+def write_rejected(folder: Path, target: Path) -> list[dict[str, Any]]:
+    """Write the rejected rows of a cleaned dataset as CSV. Returns the first few for each reason and file."""
+    examples = pl.DataFrame()
+    with target.open("wb") as file:
+        for at, part in enumerate(parts.read(folder / "rejected")):
+            rows = part.select("file", "line", reason="error")
+            escape_formulas(rows).write_csv(file, include_header=not at)
+            examples = _first_of_each(pl.concat([examples, rows]) if at else rows)
+    return examples.to_dicts()
+
+
+def _first_of_each(rows: pl.DataFrame) -> pl.DataFrame:
+    """Every reason has its turn before any has a second, so that a rare one is not crowded out."""
+    turn = pl.int_range(pl.len())
+    rows = rows.filter(turn.over("file", "reason") < EXAMPLES_OF_EACH)
+    return rows.filter(turn.over("reason").rank("ordinal") <= EXAMPLES)
 
 
 def _main_reason(rows: RowCounts) -> str:

@@ -75,6 +75,10 @@ class Project:
     def validated(self, dataset: str) -> Path:
         return self.root / "data/validated" / dataset
 
+    def failed(self, dataset: str) -> Path:
+        """What `validated` would have held. It is no output, so it outlives a command that is undone."""
+        return self.failures / dataset
+
     def suites(self, *datasets: str) -> list[Path]:
         """The user's own checks of these datasets."""
         return [path for name in datasets if (path := self.root / "expectations" / f"{name}.json").exists()]
@@ -106,6 +110,14 @@ class Project:
     @property
     def report(self) -> Path:
         return self.root / "reports/index.html"
+
+    @property
+    def pages(self) -> Path:
+        return self.root / "reports/pages"
+
+    @property
+    def failures(self) -> Path:
+        return self.scratch / "failed"
 
     @property
     def fingerprints(self) -> Path:

@@ -18,7 +18,7 @@ class Axis:
     log: bool = False
 
     def place(self, value: float) -> float:
-        low, high = min(self.ticks), max(self.ticks)
+        low, *_, high = self.ticks
         value = min(max(value, low), high)
         return math.log(value / low, high / low) if self.log else (value - low) / (high - low)
 
@@ -30,6 +30,11 @@ class Chart:
     y: Axis
     lines: dict[str, list[Point]]
     spot: Point | None = None  # where the detector's verdicts fall
+
+    def drawn(self, points: Iterable[Point], left: int, top: int, width: int, height: int) -> str:
+        """As SVG's `points`, in a plot of this place and size."""
+        places = ((self.x.place(across), self.y.place(up)) for across, up in points)
+        return " ".join(f"{left + width * x:.1f},{top + height * (1 - y):.1f}" for x, y in places)
 
 
 def _shares(label: str) -> Axis:

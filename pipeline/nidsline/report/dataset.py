@@ -9,8 +9,10 @@ from nidsline.terminal import marked
 
 def tables(dataset: DatasetResult) -> dict[str, ReportTable]:
     """By name. One that does not apply is left out."""
-    about = f"Dataset {marked(dataset.name, stale=dataset.stale)}: {extent(dataset.lineage)}."
-    return filled((make(dataset) for make in (_labels, _checks, _oddities, _files)), about, dataset.simulated)
+    name = marked(dataset.name, stale=dataset.stale, failed=dataset.failures)
+    about = f"Dataset {name}: {extent(dataset.lineage)}."
+    makers = (_labels, _checks, _oddities, _files, _rejected)
+    return filled((make(dataset) for make in makers), about, dataset.simulated)
 
 
 def _labels(dataset: DatasetResult) -> ReportTable:
@@ -32,7 +34,7 @@ def _share(rows: int, total: int) -> Cell:
 def _checks(dataset: DatasetResult) -> ReportTable:
     table = ReportTable("checks", "Checks", ["Expectation", "Result", "Worst found", "Limit"], words=2)
     for check in dataset.validation["checks"]:
-        result = "passed" if check["passed"] else "failed"
+        result = Cell("passed") if check["passed"] else Cell("failed", alarming=True)
         limit = "" if check["limit"] is None else f"{check['limit']:g}"
         table.add(check["expects"], result, f"{check['worst']:.3g}", limit)
     return table
@@ -52,4 +54,11 @@ def _files(dataset: DatasetResult) -> ReportTable:
     for name, file in dataset.summary.files.items():
         lost = (reasons(why) or Cell("none", faint=True) for why in (file.rows.excluded, file.rows.rejected))
         table.add(Cell(name, tags=tags(test_file=file.test)), *lost, file.rows.total, file.rows.kept)
+    return table
+
+
+def _rejected(dataset: DatasetResult) -> ReportTable:
+    table = ReportTable("rejected-examples", "Rejected rows", ["File", "Line", "Reason"], words=3)
+    for row in dataset.validation.get("rejected", ()):
+        table.add(row["file"], str(row["line"]), row["reason"])
     return table

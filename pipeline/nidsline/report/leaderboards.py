@@ -3,13 +3,15 @@
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
+from nidsline.experiments.plans import free_name
 from nidsline.formats import BENIGN
 from nidsline.lineage.steps import SplitStep
 from nidsline.report.experiment import about, scored
-from nidsline.report.results import ExperimentResult, Results
+from nidsline.report.results import ExperimentResult, Json, Results
 from nidsline.report.tables import Cell, ReportTable, tags
-from nidsline.report.wording import SCORES, assignments, percent, plural
+from nidsline.report.wording import SCORES, assignments, extent, percent, plural
 from nidsline.splitting.settings import Splitting
 
 SAME_TEST_ROWS = {"dataset", "scaling", "validation_size", "drop_duplicates"}  # whatever these are
@@ -20,6 +22,7 @@ MISSES_NAMED = 3
 class Leaderboard:
     """Experiments with the same test rows and classes, which alone can be ranked. The best comes first."""
 
+    name: str  # that of its split, unless another has taken it
     ranked: list[ExperimentResult]
 
     @property
@@ -31,11 +34,27 @@ class Leaderboard:
         return self.best.lineage.split
 
     @property
+    def tags(self) -> tuple[str, ...]:
+        best = self.best
+        return tags(simulated=best.simulated, excerpt="excerpt" in extent(best.lineage), stale=best.stale)
+
+    @property
     def subset(self) -> str:
         """What sets these test rows apart from others of the dataset and protocol."""
         usual, ignored = Splitting.model_validate({}).model_dump(), {"protocol", *SAME_TEST_ROWS}
         settings = self.split.settings.items()
         return assignments({k: v for k, v in settings if k not in ignored and v != usual.get(k)})
+
+    @property
+    def worst_miss(self) -> Json | None:
+        """The attack type with the most rows that raised no alert."""
+        return next((attack for attack in self.best.attacks if attack["alerts"] < attack["rows"]), None)
+
+    @property
+    def benign(self) -> tuple[int, int]:
+        """The false alarms, and the benign test rows."""
+        verdicts = self.best.details["confusion"][0]
+        return sum(verdicts[1:]), sum(verdicts)
 
     @property
     def misses(self) -> str:
@@ -57,13 +76,13 @@ class Leaderboard:
 
     @property
     def cost(self) -> str:
-        benign = self.best.details["confusion"][0]
-        if not sum(benign):
+        alarms, rows = self.benign
+        if not rows:
             return "Unknown, as no test row is benign."
-        alarms, high = sum(benign[1:]), self.best.details["intervals"]["false_positive_rate"][1]
+        high = self.best.details["intervals"]["false_positive_rate"][1]
         return (
-            f"{plural(alarms, 'false alarm')} on {plural(sum(benign), 'benign row')}. "
-            f"That is {alarms / sum(benign) * 1e6:,.0f} per million, and could be {high * 1e6:,.0f}."
+            f"{plural(alarms, 'false alarm')} on {plural(rows, 'benign row')}. "
+            f"That is {alarms / rows * 1e6:,.0f} per million, and could be {high * 1e6:,.0f}."
         )
 
     @property
@@ -87,18 +106,31 @@ class Leaderboard:
 
     def method(self, experiment: ExperimentResult) -> str:
         """With the settings in which it departs from most others of its method here."""
-        own = experiment.lineage.training.settings
-        kin = [each.lineage.training.settings for each in self.ranked if each.method == experiment.method]
-        counts = {key: Counter(repr(each.get(key)) for each in kin) for key in own}
-        rare = {key: own[key] for key in own if 2 * counts[key][repr(own[key])] <= len(kin)}
+        own, kin = experiment.lineage.training.settings, self._methods[experiment.method]
+        rare = {
+            key: own[key] for key in own if 2 * self._settings[experiment.method, key, repr(own[key])] <= kin
+        }
         shown = {"recipe": rare["recipe"]} if "recipe" in rare else rare
         return f"{experiment.method} ({assignments(shown)})" if shown else experiment.method
 
-    @property
+    @cached_property
+    def _methods(self) -> Counter[str]:
+        return Counter(each.method for each in self.ranked)
+
+    @cached_property
+    def _settings(self) -> Counter[tuple[str, str, str]]:
+        return Counter(
+            (each.method, key, repr(value))
+            for each in self.ranked
+            for key, value in each.lineage.training.settings.items()
+        )
+
+    @cached_property
     def table(self) -> ReportTable:
-        split = min(each.lineage.split.name for each in self.ranked)
         header = ["Experiment", "Method", *SCORES.values()]
-        table = ReportTable(f"ranking-{split}", "Ranking", header, about(self.best), self.best.simulated, 2)
+        table = ReportTable(
+            f"ranking-{self.name}", "Ranking", header, about(self.best), self.best.simulated, 2
+        )
         for each in self.ranked:
             scores = (scored(each.metrics, each.details["intervals"], key) for key in SCORES)
             table.add(
@@ -108,14 +140,29 @@ class Leaderboard:
 
 
 def leaderboards(results: Results) -> list[Leaderboard]:
-    """Real data first. A stale experiment ranks below every fresh one."""
+    """Real data first, then fresh results. A stale experiment ranks below every fresh one."""
     groups = defaultdict(list)
     for experiment in results.finished:
         split = experiment.lineage.split
         settings = {key: value for key, value in split.settings.items() if key not in SAME_TEST_ROWS}
         rows = json.dumps([split.inputs, settings], sort_keys=True)
         groups[experiment.simulated, split.settings["dataset"], rows].append(experiment)
-    return [
-        Leaderboard(sorted(group, key=lambda each: (each.stale, -each.metrics["macro_f1"], each.name)))
-        for _, group in sorted(groups.items(), key=lambda item: (*item[0][:2], -len(item[1])))
-    ]
+    rankings = (sorted(group, key=_rank) for group in groups.values())
+    named: dict[str, Leaderboard] = {}
+    for ranked in sorted(rankings, key=_precedence):
+        stale = ranked[0].stale
+        split = min(each.lineage.split.name for each in ranked if each.stale == stale)
+        name = free_name(f"{split}-stale" if stale else split, named)
+        named[name] = Leaderboard(name, ranked)
+    return list(named.values())
+
+
+def _rank(experiment: ExperimentResult) -> tuple[bool, float, str]:
+    return experiment.stale, -experiment.metrics["macro_f1"], experiment.name
+
+
+def _precedence(ranked: list[ExperimentResult]) -> tuple[bool, bool, str, bool, int, str]:
+    """A random split flatters, so it speaks for its dataset only if no other does."""
+    best, split = ranked[0], ranked[0].lineage.split
+    shuffled = split.settings["protocol"] == "random"
+    return best.simulated, best.stale, split.settings["dataset"], shuffled, -len(ranked), split.name

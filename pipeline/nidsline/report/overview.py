@@ -9,19 +9,28 @@ from nidsline.report.tables import Cell, ReportTable, tags
 from nidsline.report.wording import SCORES, extent, percent
 
 
+def summary(leaderboards: Sequence[Leaderboard]) -> tuple[list[Leaderboard], list[Leaderboard]]:
+    """Each dataset's first, so that no dataset pushes another off the screen, and the others."""
+    datasets = [each.split.settings["dataset"] for each in leaderboards]
+    first, others = list[Leaderboard](), list[Leaderboard]()
+    for at, leaderboard in enumerate(leaderboards):
+        (others if datasets[at] in datasets[:at] else first).append(leaderboard)
+    return first, others
+
+
 def answers(leaderboards: Sequence[Leaderboard]) -> ReportTable:
-    """A line for each set of test rows."""
-    header = ["Data", "Protocol", "Best detector", "Of", "Classes", "Test rows"]
+    """The summary, as it is exported: a line for each set of test rows."""
+    header = ["Data", "Protocol", "Best detector", "Worst miss", "Experiments", "Classes", "Test rows"]
     header += [f"{name} (%)" for name in SCORES.values()]
-    table = ReportTable("best", "The best detector for each set of test rows", header, words=3)
+    table = ReportTable("best", "The best detector for each set of test rows", header, words=4)
     for leaderboard in leaderboards:
-        best, settings = leaderboard.best, leaderboard.split.settings
-        states = tags(simulated=best.simulated, excerpt="excerpt" in extent(best.lineage))
-        data = Cell(settings["dataset"], link=f"index.html#best-{best.name}", tags=states)
-        method = Cell(leaderboard.method(best), link=best.page, tags=tags(stale=best.stale))
+        best, settings, miss = leaderboard.best, leaderboard.split.settings, leaderboard.worst_miss
+        data = Cell(settings["dataset"], tags=leaderboard.tags)
+        missed = f"{miss['attack']} ({miss['rows'] - miss['alerts']:,} of {miss['rows']:,})" if miss else ""
         tested = leaderboard.split.classes["test"]
         sizes = len(leaderboard.ranked), len(tested), sum(tested.values())
-        table.add(data, settings["protocol"], method, *sizes, *(percent(best.metrics[key]) for key in SCORES))
+        scores = (percent(best.metrics[key]) for key in SCORES)
+        table.add(data, settings["protocol"], leaderboard.method(best), missed, *sizes, *scores)
     return table
 
 
@@ -58,7 +67,8 @@ def datasets(results: Results) -> ReportTable:
     table = ReportTable("data", "Datasets", ["Dataset", "Data", "Rows kept", "Labels"], words=2)
     for each in results.datasets.values():
         if each.validation:
-            name = Cell(each.name, link=each.page, tags=tags(simulated=each.simulated, stale=each.stale))
+            states = tags(simulated=each.simulated, stale=each.stale, failed=each.failures)
+            name = Cell(each.name, link=each.page, tags=states)
             table.add(name, extent(each.lineage), each.summary.rows.kept, len(each.summary.labels))
         else:
             table.add(Cell(each.name, tags=("not validated",)), "", "", "")

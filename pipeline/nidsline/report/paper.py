@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from nidsline.papers.paper import Grid, Paper, Placement, PublishedCell, PublishedTable, Run
-from nidsline.report import charts, readings
+from nidsline.report import averages, charts, readings
 from nidsline.report.charts import Chart
 from nidsline.report.leaderboards import Leaderboard
 from nidsline.report.results import ExperimentResult, Results
@@ -75,7 +75,10 @@ class Reproduction:
                 used = {run: measured[run] for run in runs if run in measured}
                 rebuilt = self._table(f"{name}-{grid.dataset}-{number}", table, grid, conditions, used)
                 ran = [each.experiment for each in used.values() if each.experiment]
-                rebuilt.notes += self._beaten(ran) if table.unit in SHARES else []
+                if table.unit in SHARES:
+                    rebuilt.notes += self._beaten(ran)
+                    experiments = {run: each.experiment for run, each in used.items() if each.experiment}
+                    rebuilt.warnings += averages.untested(self.paper, grid, experiments)
                 drawn = (charts.roc, charts.losses) if table.curves else ()
                 command = self._command(name, grid, conditions) if len(used) < len(runs) else ""
                 yield Block(rebuilt, [chart(each) for each in ran for chart in drawn], bool(used), command)
@@ -125,7 +128,7 @@ class Reproduction:
         dataset = self.paper.datasets[grid.dataset].title
         title = f"{dataset}: {grid.source} of {self.paper.name}" if grid.source and not simulated else dataset
         throughout = f"Throughout: {table.every}. " if table.every else ""
-        about = f"{throughout}{UNITS[table.unit]} {self._about(conditions)}"
+        about = f"{throughout}{averages.kind(grid)}{UNITS[table.unit]} {self._about(conditions)}"
         rebuilt = ReportTable(name, title, ["", *table.columns], about, simulated, 1, PAIR, shared)
         for heading, row in grid.rows.items():
             rebuilt.add(heading, *map(cell, row))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from nidsline.lineage.steps import DataStep, Lineage, ResampleStep
@@ -52,7 +53,7 @@ class ExperimentResult:
     @property
     def attacks(self) -> list[Json]:
         """Each attack type's test rows and alerts, the most missed first."""
-        return sorted(self.details["attacks"], key=lambda each: each["alerts"] - each["rows"])
+        return sorted(self.details["attacks"], key=lambda each: (each["alerts"] - each["rows"], each["rows"]))
 
     @cached_property
     def lineage(self) -> Lineage:
@@ -78,9 +79,14 @@ class RepeatResult:
 @dataclass(frozen=True)
 class DatasetResult:
     name: str
-    validation: Json  # empty until it has passed
+    validation: Json  # empty until it has been checked
     lineage: Lineage
-    stale: bool = False
+    stale: bool
+    rejected: Path  # a CSV file of every rejected row
+
+    @property
+    def failures(self) -> list[str]:
+        return self.validation.get("failures", [])
 
     @property
     def summary(self) -> DataStep:
@@ -108,5 +114,5 @@ class Results:
         return [experiment for experiment in self.experiments.values() if experiment.metrics]
 
     @property
-    def validated(self) -> list[DatasetResult]:
+    def checked(self) -> list[DatasetResult]:
         return [dataset for dataset in self.datasets.values() if dataset.validation]

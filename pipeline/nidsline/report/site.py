@@ -1,13 +1,15 @@
 """All the report's files."""
 
-from pathlib import PurePosixPath
+from base64 import b64encode
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nidsline import papers
 from nidsline.report import charts, dataset, experiment, overview, wording
-from nidsline.report.exports import as_csv, as_latex
+from nidsline.report.exports import as_csv, as_latex, engine_needed
 from nidsline.report.leaderboards import leaderboards
 from nidsline.report.paper import Reproduction
 from nidsline.report.results import Results
@@ -16,9 +18,22 @@ from nidsline.report.tables import ReportTable
 INDEX = "index.html"
 
 
-def render(results: Results) -> dict[str, str]:
-    """Each file's text, by its path: `index.html`, and the rest under `pages/`."""
-    files: dict[str, str] = {}
+@dataclass(frozen=True)
+class Download:
+    label: str
+    name: str
+    type: str
+    text: str
+
+    @property
+    def address(self) -> str:
+        """The content itself. From disk, a browser would show a file that it can read, and not save it."""
+        return f"data:{self.type};charset=utf-8;base64,{b64encode(self.text.encode()).decode()}"
+
+
+def render(results: Results) -> dict[str, str | Path]:
+    """Each file's text, or the file to copy, by its path: `index.html`, and the rest under `pages/`."""
+    files: dict[str, str | Path] = {}
     templates = Environment(
         loader=PackageLoader("nidsline.report"),
         autoescape=True,
@@ -31,13 +46,17 @@ def render(results: Results) -> dict[str, str]:
     def page(path: str, template: str, **content: Any) -> None:
         place = PurePosixPath(path)
 
-        def export(table: ReportTable) -> str:
-            """Called for each table that the page shows. Returns the path of its exports, less the suffix."""
-            folder = "pages/overview" if path == INDEX else place.with_suffix("")
+        def export(table: ReportTable) -> list[Download]:
+            """Called for each table that the page shows."""
+            folder = "overview" if path == INDEX else place.with_suffix("").relative_to("pages")
             stem = f"{folder}/{table.name}{'-simulated' if table.simulated else ''}"
-            files[f"{stem}.csv"] = as_csv(table)
-            files[f"{stem}.tex"] = as_latex(table, stem.removeprefix("pages/"))
-            return stem
+            csv, latex = as_csv(table), as_latex(table, stem)
+            files.update({f"pages/{stem}.csv": csv, f"pages/{stem}.tex": latex})
+            name = "-".join(PurePosixPath(stem).parts[-2:])
+            return [
+                Download("CSV", f"{name}.csv", "text/csv", csv),
+                Download(engine_needed(latex) or "LaTeX", f"{name}.tex", "application/x-tex", latex),
+            ]
 
         root = "../" * (len(place.parts) - 1)
         files[path] = templates.get_template(template).render(root=root, export=export, **content)
@@ -51,6 +70,7 @@ def render(results: Results) -> dict[str, str]:
         results=results,
         leaderboards=rankings,
         answers=overview.answers(rankings),
+        summary=overview.summary(rankings),
         reproductions=reproductions,
         datasets=overview.datasets(results),
         repeats=overview.repeats(results),
@@ -68,7 +88,9 @@ def render(results: Results) -> dict[str, str]:
             curves=[chart(each) for chart in (charts.roc, charts.precision_recall, charts.losses)],
             settings=experiment.settings(each),
         )
-    for data in results.validated:
+    for data in results.checked:
+        if data.validation.get("rejected"):
+            files[f"pages/datasets/{data.name}/rejected.csv"] = data.rejected
         page(data.page, "dataset.html", dataset=data, tables=dataset.tables(data))
     for reproduction in reproductions:
         page(reproduction.page, "paper.html", reproduction=reproduction, paper=reproduction.paper)

@@ -14,6 +14,7 @@ class Cell:
     tags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     faint: bool = False
+    alarming: bool = False
     shade: float = 0  # from -1, all wrong, to 1, all right
     bar: float = 0
 
@@ -33,6 +34,7 @@ class ReportTable:
     pair: tuple[str, str] = ("%", "95% interval")  # what a value and its aside are
     notes: list[str] = field(default_factory=list)
     rows: list[list[Cell]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # to be read before the numbers
 
     def add(self, *values: Cell | str | int) -> None:
         """Append a row."""
@@ -41,7 +43,12 @@ class ReportTable:
     @property
     def paired(self) -> list[bool]:
         """For each column, whether it has asides."""
-        return [any(row[at].aside for row in self.rows) for at in range(len(self.header))]
+        return list(map(bool, self.aside_widths))
+
+    @property
+    def aside_widths(self) -> list[int]:
+        """In characters, for each column."""
+        return [max((len(row[at].aside) for row in self.rows), default=0) for at in range(len(self.header))]
 
     @property
     def footnotes(self) -> dict[str, str]:

@@ -35,7 +35,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def reasons(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{reason}: {count:,}" for reason, count in counts.items())
+    return "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
 
 
 def assignments(settings: Mapping[str, Any]) -> str:

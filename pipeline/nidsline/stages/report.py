@@ -1,47 +1,78 @@
+"""The report. What draws it is imported late, as `nids results` seldom has anything to draw."""
+
+import shutil
 from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from nidsline.experiments.papers import placements
-from nidsline.files import atomic_folder, atomic_write, read_json
+from nidsline.files import atomic_folder, atomic_write, read_json, write_json
 from nidsline.lineage.recording import content_digest
 from nidsline.lineage.steps import Lineage
-from nidsline.project.dvc import record, stale_stages
+from nidsline.project import fingerprints
+from nidsline.project.dvc import lock_digest, record, status
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
-from nidsline.report import site
+from nidsline.project.stamps import stamps, unchanged
 from nidsline.report.results import DatasetResult, ExperimentResult, Json, RepeatResult, Results
+
+LAST_STATUS = "status.json"
 
 
 def run(project: Project, name: str) -> None:
     """Under `dvc repro --single-item`, the stages before this one may be out of date."""
-    write(project, stale_stages(project) if (project.root / "dvc.lock").exists() else ())
+    if (project.root / "dvc.lock").exists():
+        _rebuild(project, force=True)
+    else:
+        write(project)
 
 
 def refresh_report(project: Project) -> set[str]:
-    """Outside `dvc repro`, which would first run every experiment. Returns the stale stages."""
-    if stale := stale_stages(project):
-        write(project, stale)
-    if stale == {"report"}:
+    """Outside `dvc repro`, which would first run every experiment. Returns the stale stages.
+
+    If no file has changed since the last time, neither has the answer, and DVC is not asked.
+    """
+    fingerprints.write(project)
+    last = _read(project.scratch / LAST_STATUS)
+    if last and last["lock"] == lock_digest(project) and unchanged(project.root, last["stamps"]):
+        return set(last["stale"])
+    if (stale := _rebuild(project)) == {"report"}:
         record(project, "report")
     return stale
 
 
+def _rebuild(project: Project, force: bool = False) -> set[str]:
+    failures, now = stamps(project.root, [project.failures]), status(project)
+    if now.stale or force:
+        write(project, now.stale)
+    if now.stamps:
+        seen = now.stamps | failures | stamps(project.root, [project.report, project.pages])
+        write_json(
+            project.scratch / LAST_STATUS, {"stale": sorted(now.stale), "lock": now.lock, "stamps": seen}
+        )
+    return now.stale
+
+
 def write(project: Project, stale: Collection[str] = ()) -> None:
     """Report on what has finished. `stale` names the stages that are out of date."""
+    from nidsline.report import site
+
     files = site.render(results(project, stale))
-    with atomic_write(project.report) as index, atomic_folder(project.report.with_name("pages")) as pages:
-        index.write_text(files.pop(site.INDEX), encoding="utf-8")
-        for path, text in files.items():
-            file = pages / Path(path).relative_to("pages")
+    with atomic_write(project.report) as index, atomic_folder(project.pages) as pages:
+        for path, content in files.items():
+            file = index if path == site.INDEX else pages / path.removeprefix("pages/")
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text, encoding="utf-8", newline="")
+            if isinstance(content, Path):
+                shutil.copyfile(content, file)
+            else:
+                file.write_text(content, encoding="utf-8", newline="")
 
 
 def results(project: Project, stale: Collection[str] = ()) -> Results:
+    from nidsline.experiments.papers import placements
+
     params = project.params()
-    datasets = {name: _dataset(project, name, stale) for name in params.datasets | params.merges}
+    datasets = {name: _dataset(project, params, name, stale) for name in params.datasets | params.merges}
     repeats = [
         RepeatResult(name, repeat.experiment, _read(project.repeat(name)), f"repeat@{name}" in stale)
         for name, repeat in params.repeats.items()
@@ -51,11 +82,24 @@ def results(project: Project, stale: Collection[str] = ()) -> Results:
     return Results(experiments, repeats, datasets, list(placements(params, formats)))
 
 
-def _dataset(project: Project, name: str, stale: Collection[str]) -> DatasetResult:
-    validation = _read(project.validated(name) / "validation.json")
-    steps = Lineage.read(project.validated(name)) if validation else Lineage()
+def _dataset(project: Project, params: Params, name: str, stale: Collection[str]) -> DatasetResult:
+    folder = project.validated(name)
     is_stale = f"validate@{name}" in stale or f"validate-merge@{name}" in stale
-    return DatasetResult(name, validation, steps, is_stale)
+    if (is_stale or not folder.exists()) and _has_failed(project, params, name):
+        folder, is_stale = project.failed(name), False
+    validation = _read(folder / "validation.json")
+    steps = Lineage.read(folder) if validation else Lineage()
+    return DatasetResult(name, validation, steps, is_stale, folder / "rejected.csv")
+
+
+def _has_failed(project: Project, params: Params, name: str) -> bool:
+    """With the files and settings that it has now."""
+    if not (failure := _read(project.failed(name) / "validation.json")):
+        return False
+    then = Lineage.read(project.failed(name))[-1].settings
+    return _agree((params.datasets | params.merges)[name], then) and unchanged(
+        project.root, failure["stamps"]
+    )
 
 
 def _experiment(project: Project, params: Params, name: str, stale: Collection[str]) -> ExperimentResult:
