@@ -4,6 +4,7 @@ import csv
 from importlib import import_module
 
 from nidsline.stages import report
+from support import simulated
 
 HOSTILE = ("<script>alert(1)</script>", "=1+1", r"\input{x}&50%_[$]")
 LONG, CYRILLIC = "0123456789" * 9 + "abcdefghij", "Сканирование"
@@ -34,3 +35,13 @@ def exported(project, path):
 
 def page(project, path):
     return (project.root / "reports" / path).read_text(encoding="utf-8")
+
+
+def add_damaged(project, name, lines):
+    """A dataset of one file, in which these lines have a word for their first number."""
+    file = simulated(project.raw(name), "nsl-kdd", 300)
+    (project.raw(name) / "KDDTest+.txt").unlink()
+    rows = enumerate(file.read_text().splitlines(keepends=True), 1)
+    file.write_text("".join(f"oops{row}" if at in lines else row for at, row in rows))
+    with project.edit() as document:
+        document["datasets"][name] = {"source": f"data/raw/{name}", "format": "nsl-kdd"}

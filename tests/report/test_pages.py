@@ -9,13 +9,14 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from nidsline.experiments import plans
+from nidsline.experiments.removal import remove_experiment
 from nidsline.files import read_json, write_json
 from nidsline.project.folder import Project
 from nidsline.report import readings
 from nidsline.report.results import ExperimentResult
-from nidsline.stages import report
-from report.running import HOSTILE, exported, page
-from support import run
+from nidsline.stages import encode, evaluate, report, split, train
+from report.running import CYRILLIC, HOSTILE, exported, page, run_stages
+from support import run, simulated
 
 BASELINES = "papers/cbf-ids/baselines-nsl-kdd-{}.csv"
 RANDOM, STRICT, SIMULATED = map(BASELINES.format, (1, 2, "3-simulated"))
@@ -168,7 +169,7 @@ def test_a_table_says_when_a_model_from_outside_the_paper_beats_it(reported):
 
 def test_the_first_table_has_each_set_of_test_rows_and_rankings_are_named_by_split(reported_once):
     best = pl.read_csv(reported_once.root / "reports/pages/overview/best.csv")
-    assert best["Of"].sum() == 6
+    assert best["Experiments"].sum() == 6
     assert best["Data"].to_list() == ["mine (excerpt)"] * 3 + ["nsl-kdd (simulated)"]
     assert list(exported(reported_once, "overview/ranking-mine-strict.csv")) == list(
         ranking(reported_once, "svm")
@@ -188,13 +189,80 @@ def test_the_command_beside_a_table_adds_just_what_it_lacks(reported):
     assert {each.split for each in added} == {before.experiments["svm-random"].split}
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
-def test_every_latex_export_compiles_and_fits_the_line(reported_once, tmp_path):
-    tables = [file.read_text(encoding="utf-8") for file in reported_once.root.glob("reports/pages/**/*.tex")]
-    opening = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-    (tmp_path / "all.tex").write_text(
+def test_rankings_of_a_changed_split_have_their_own_exports_and_the_fresh_is_first(reported):
+    with reported.edit() as document:
+        document["splits"]["mine-strict"]["split_seed"] = 5
+    for stage, name in ((split, "mine-strict"), (encode, "mine-strict"), (train, "knn"), (evaluate, "knn")):
+        stage.run(reported, name)
+    report.write(reported)
+    assert list(exported(reported, "overview/ranking-mine-strict.csv")) == ["knn"]
+    assert set(exported(reported, "overview/ranking-mine-strict-stale.csv")) == {
+        "svm (stale)",
+        "trees (stale)",
+    }
+    assert "knn" in page(reported, "pages/overview/ranking-mine-strict.tex")
+    assert "knn" not in page(reported, "pages/overview/ranking-mine-strict-stale.tex")
+    index = page(reported, "index.html")
+    assert index.index('id="best-knn"') < index.index('id="ranking-mine-strict-stale"')
+    assert index.index("experiments/knn.html") < index.index('class="tag stale"')
+
+
+def test_a_papers_table_names_its_untested_classes_and_its_kind_of_average(empty):
+    project = Project(empty.root)
+    for file in simulated(project.raw("cic"), "cicids2017", 1500).parent.iterdir():
+        rows = file.read_bytes().splitlines(keepends=True)
+        file.write_bytes(b"".join(row for row in rows if not re.search(b"Heartbleed|Patator|Bot", row)))
+    plan = plans.plan(
+        "cic", "cicflowmeter", "fast", {"model": "random-forest", "labels": "attack", "trees": 3}
+    )
+    with project.edit() as document:
+        document["datasets"]["cic"] = {"source": "data/raw/cic", "origin": "cicids2017"}
+        plans.write(document, "forest", plan)
+    run_stages(project)
+    tested = pl.read_parquet(project.predictions("forest"))["truth"].n_unique()
+    for path in ("spe-acgan.html", "spe-acgan/years-cicids2017-1.csv", "spe-acgan/years-cicids2017-1.tex"):
+        text = page(project, f"pages/papers/{path}")
+        assert re.search(
+            f"{15 - tested} of 15 classes are untested, with no test row: Bot, .*SSH-Patator", text
+        )
+        assert "cannot be compared with the published" in text and "are macro averages" in text
+
+
+def test_a_table_whose_classes_are_all_tested_has_no_warning(reported_once):
+    assert "untested" not in exported(reported_once, SIMULATED)["SVM"]["About"]
+
+
+def test_a_removed_experiment_leaves_no_results(reported):
+    remove_experiment(reported, "svm")
+    report.write(reported)
+    files = (path.relative_to(reported.root) for path in reported.root.glob("[rm][eo]*/**/*"))
+    assert [path for path in files if {"svm", "svm-2-folds"} & {path.stem, *path.parts}] == []
+    assert reported.metrics("svm-random").exists() and "experiments/svm.html" not in page(
+        reported, "index.html"
+    )
+
+
+def latex(engine, preamble, tables, folder, ok=True):
+    opening = r"\documentclass{article}\usepackage{booktabs,graphicx}" + preamble + r"\begin{document}"
+    (folder / "all.tex").write_text(
         "\\clearpage\n".join([opening, *tables, r"\end{document}"]), encoding="utf-8"
     )
-    log = run("pdflatex", "-draftmode", "-halt-on-error", "all.tex", cwd=tmp_path, errors="replace").stdout
+    return run(engine, "-draftmode", "-halt-on-error", "all.tex", cwd=folder, errors="replace", ok=ok).stdout
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_every_latex_export_compiles_and_fits_the_line_or_names_its_engine(reported_once, tmp_path):
+    tables = [file.read_text(encoding="utf-8") for file in reported_once.root.glob("reports/pages/**/*.tex")]
+    log = latex("pdflatex", "", [table for table in tables if CYRILLIC not in table], tmp_path)
     assert [width for width in map(float, re.findall(r"Overfull .hbox .([\d.]+)", log)) if width > 30] == []
     assert "multiply defined" not in log
+    log = latex("pdflatex", "", [table for table in tables if CYRILLIC in table], tmp_path, ok=False)
+    assert "This table needs LuaLaTeX or XeLaTeX" in log
+
+
+@pytest.mark.skipif(not shutil.which("luaotfload-tool"), reason="LuaLaTeX is not installed")
+def test_cyrillic_compiles_as_its_export_says(reported_once, tmp_path):
+    table = page(reported_once, "pages/experiments/svm/confusion.tex")
+    assert CYRILLIC in table
+    preamble = re.findall(r"\\(?:usepackage|setmainfont)\{.*?\}", table)
+    assert "Missing character" not in latex("lualatex", "".join(preamble), [table], tmp_path)

@@ -249,7 +249,7 @@ def _hashed(repo: "Repo", folder: Path) -> Any:
 
 def record(project: Project, stage: str) -> None:
     """Enter a stage that was run outside DVC in dvc.lock."""
-    with repository(project) as repo:
+    with chdir(project.root), repository(project) as repo:
         repo.commit(stage, force=True)
 
 
