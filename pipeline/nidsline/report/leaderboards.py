@@ -151,8 +151,8 @@ def leaderboards(results: Results) -> list[Leaderboard]:
     named: dict[str, Leaderboard] = {}
     for ranked in sorted(rankings, key=_precedence):
         stale = ranked[0].stale
-        split = min(each.lineage.split.name for each in ranked if each.stale == stale)
-        name = free_name(f"{split}-stale" if stale else split, named)
+        stem = min(each.lineage.split.name for each in ranked if each.stale == stale)
+        name = free_name(f"{stem}-stale" if stale else stem, named)
         named[name] = Leaderboard(name, ranked)
     return list(named.values())
 
