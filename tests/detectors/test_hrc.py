@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from nidsline.detectors.base import Examples
 from nidsline.detectors.hrc import HrcPredictor, gate_score
@@ -94,3 +95,14 @@ def test_captures_shorter_than_a_window_are_refused(detector, traffic):
     rows = traffic(110)
     with pytest.raises(UserError, match="look_back"):
         detector("hrc").fit(Examples(rows.x, rows.y, tuple(range(0, 110, 11))), rows)
+
+
+def test_cuda_is_not_asked_of_an_xgboost_that_lacks_it(detector, traffic, monkeypatch):
+    for module in ("nidsline.detectors.network", "nidsline.training.device"):
+        monkeypatch.setattr(f"{module}.choose_device", lambda name: torch.device("cpu"))
+    monkeypatch.setattr("xgboost.build_info", lambda: {"USE_CUDA": False})
+    made, rows = detector("hrc", device="cuda", classifier="xgboost", epochs=1), traffic(240)
+    made.fit(rows, rows)
+    assert made.predict_proba(rows.x).shape == (240, 3)
+    with pytest.raises(UserError, match="XGBoost has no GPU support"):
+        detector("boosted", device="cuda").fit(rows, rows)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -42,8 +43,7 @@ class Hrc(TorchDetector[HrcSettings]):
     def __init__(self, settings: HrcSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.width = min(settings.selected_features, len(task.features))
-        per_record = BoostedSettings(seed=settings.seed, device=settings.device, rounds=30, balance=0.5)
-        self.per_record = Boosted(per_record, task)
+        self.per_record = Boosted(_boosting(settings, rounds=30, balance=0.5), task)
         self.classifier = _attack_detector(settings, Task(("",) * self.width, task.classes[1:]))
 
     def build(self) -> nn.Module:
@@ -164,6 +164,13 @@ class _AttackNetwork(NetworkDetector[NetworkSettings]):
         return replace(super().plan(), name="hrc classifier")
 
 
+def _boosting(settings: HrcSettings, **changes: Any) -> BoostedSettings:
+    """`cuda` is asked of the networks. The trees follow only if this build of XGBoost can."""
+    return BoostedSettings(
+        seed=settings.seed, device="cpu" if settings.device == "cpu" else "auto", **changes
+    )
+
+
 def _attack_detector(settings: HrcSettings, task: Task) -> Detector:
     """One of the seven classifiers of Table 3."""
     kind, seed = settings.classifier, settings.seed
@@ -174,7 +181,7 @@ def _attack_detector(settings: HrcSettings, task: Task) -> Detector:
             return Svm(SvmSettings(seed=seed), task)
         return Logistic(ClassicalSettings(model=kind, seed=seed), task)
     if kind == "xgboost":
-        return Boosted(BoostedSettings(seed=seed, device=settings.device), task)
+        return Boosted(_boosting(settings), task)
     training = NetworkSettings(
         **settings.model_dump(include={"seed", "device", "cuda_graph"}),
         model=kind,

@@ -44,16 +44,15 @@ class GanTrainer:
     def fit(self, steps: int, cuda_graph: bool = False) -> None:
         networks = self.discriminator, self.generator
         optimisers = [adamw(network, cuda_graph, betas=BETAS, weight_decay=0) for network in networks]
-        precision = autocast(self.real.device, "auto")
         starts, sizes = self.starts[self.labels], self.sizes[self.labels]
 
         def step(labels: Tensor) -> None:
             real = self.real.index_select(0, starts + torch.randint_like(labels, 2**31) % sizes)
-            with precision:
+            with autocast(real.device, "auto"):
                 fake = self.generator(labels)
                 loss = self.discriminator_loss(real, fake.detach())
             optimise(optimisers[0], loss)
-            with precision:
+            with autocast(real.device, "auto"):
                 loss = self.generator_loss(fake)
             optimise(optimisers[1], loss)
 

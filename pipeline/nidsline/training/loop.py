@@ -74,11 +74,10 @@ def train(
     if state.history:
         progress.show(f"resuming after epoch {len(state.history)}")
     total = torch.zeros((), dtype=torch.float64, device=training.device)  # read once: no step waits for a GPU
-    precision = autocast(training.device, plan.precision)
 
     def step(positions: Tensor) -> None:
         inputs, targets = training.take(positions)
-        with precision:
+        with autocast(training.device, plan.precision):
             outputs = network(inputs)
         batch_loss = loss(outputs.float(), targets)
         optimise(state.optimiser, batch_loss, plan.clip)
