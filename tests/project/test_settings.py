@@ -48,7 +48,7 @@ def write(project, name, recipe="fast", base=None, **settings):
         ),
         ("train_on: one", "train_on: one, rounds: many", r"trees.rounds: .* not 'many'"),
         ("train_on: one", "train_on: more", r"trees.train_on is 'more', whose rows could be test rows"),
-        ("train_on: one", "train_on: one, model: 'mine:Net'", r"trees.code must be mine.py"),
+        ("train_on: one", "train_on: one, model: 'mine:Net', epochs: 1", r"trees.code must be mine.py"),
         ("train_on: one", "train_on: one, model: hrc", "needs the temporal protocol"),
         ("protocol: random", "protocol: shuffled", r"two.protocol: .*'strict'"),
         ("one: {dataset: kdd}", "one: {dataset: kd}", "no dataset 'kd' in params.yaml. Did you mean 'kdd'"),

@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
 
+from nidsline import plugins
+from nidsline.detectors.settings import ModelSettings
 from nidsline.features.arrays import Examples
 
-SettingsT = TypeVar("SettingsT")
+SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Task:
     classes: tuple[str, ...]
     format: str = ""
     log_units: tuple[float, ...] = ()  # for the leading columns, if log-scaled: the log of what 1 stands for
-    code: bytes = b""  # that defines a user's network; by default, what its file has now
+    code: plugins.Code = field(default_factory=dict)  # the user's files; by default, as they are now
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Detector(ABC, Generic[SettingsT]):
     def __init__(self, settings: SettingsT, task: Task) -> None:
         self.settings = settings
         self.task = task
+
+    def read_code(self) -> None:
+        """Complete the task with the user's files that the settings name, from the current directory."""
+        self.task = replace(self.task, code={**plugins.read(self.settings.plugins), **self.task.code})
 
     @abstractmethod
     def fit(self, train: Examples, validation: Examples, checkpoints: Path | None = None) -> FitSummary:

@@ -71,10 +71,13 @@ class Classical(Detector[ClassicalSettingsT]):
         folder.mkdir(parents=True, exist_ok=True)
         skops.io.dump(self.estimator, folder / ESTIMATOR, compression=ZIP_DEFLATED, compresslevel=1)
 
+    def trusted_types(self) -> list[str]:
+        return list(self.trusted)
+
     def load(self, folder: Path) -> None:
         path = folder / ESTIMATOR
         try:
-            self.estimator = skops.io.load(path, trusted=list(self.trusted))
+            self.estimator = skops.io.load(path, trusted=self.trusted_types())
         except UntrustedTypesFoundException as error:
             raise UserError(
                 f"{path} holds objects that are no part of a {self.settings.model} model, so it was "

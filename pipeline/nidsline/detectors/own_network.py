@@ -1,15 +1,12 @@
 """A user's own network, from a file under the current directory."""
 
-import sys
-from dataclasses import replace
 from pathlib import Path
-from traceback import extract_tb
-from types import ModuleType
 
 import numpy as np
 import torch
 from torch import nn
 
+from nidsline import plugins
 from nidsline.detectors.base import Examples
 from nidsline.detectors.network import NetworkDetector
 from nidsline.detectors.settings import OwnNetworkSettings
@@ -25,21 +22,12 @@ class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
 
     def build(self) -> nn.Module:
         model, features, classes = self.settings.model, len(self.task.features), len(self.task.classes)
-        source, name = self.settings.source, model.partition(":")[2]
-        if not (self.task.code or source.is_file()):
-            raise UserError(f"There is no {source} in {Path.cwd()}. Put the file that defines {name} there.")
-        # As part of the task, it also keeps an edited network from taking up this one's checkpoint.
-        self.task = replace(self.task, code=self.task.code or source.read_bytes())
-        network_class = _find_class(source, self.task.code, name)
-        try:
+        network_class = self._find_class()
+        remedy = f"It is built from (features, classes, **options), and given a tensor (batch, {features})."
+        with plugins.explained(model, self.task.code, remedy):
             network = network_class(features, classes, **self.settings.options).eval()
             with torch.no_grad():
                 logits = network(torch.zeros(PROBE_ROWS, features))
-        except Exception as error:
-            raise UserError(
-                f"{model} failed with {_located(error, source)}. It is built from (features, classes, "
-                f"**options), and given a tensor of shape (batch, {features})."
-            ) from error
         returned = tuple(logits.shape) if isinstance(logits, torch.Tensor) else type(logits).__name__
         if returned != (PROBE_ROWS, classes):
             raise UserError(
@@ -70,26 +58,17 @@ class OwnNetwork(NetworkDetector[OwnNetworkSettings]):
         if (logits >= 0).all() and torch.allclose(logits.sum(1), torch.ones(len(x))):
             say(f"{model} seems to end in a softmax, which the loss applies again. Return logits instead.")
 
-
-def _located(error: Exception, source: Path) -> str:
-    file = str(source.resolve())
-    lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == file]
-    return f"{error!r} at {source}:{lines[-1]}" if lines else repr(error)
-
-
-def _find_class(source: Path, code: bytes, name: str) -> type[nn.Module]:
-    """Run the file itself, never an import: a model folder must not be able to name installed code."""
-    module = ModuleType(f"own_network_{source.stem}")
-    module.__file__ = str(source.resolve())
-    sys.modules[module.__name__] = module  # dataclasses look their module up here
-    try:
-        exec(compile(code, module.__file__, "exec"), vars(module))
-    except Exception as error:
-        cause = _located(error, source)
-        raise UserError(f"{source} failed to load with {cause}. Correct the file.") from error
-    found = getattr(module, name, None)
-    if not (isinstance(found, type) and issubclass(found, nn.Module) and found.__module__ == module.__name__):
+    def _find_class(self) -> type[nn.Module]:
+        """In the file itself, never by an import: a model folder must not be able to name installed code."""
+        source, name = plugins.source_of(self.settings.model), self.settings.model.partition(":")[2]
+        if source not in self.task.code:
+            self.read_code()
+        if source not in self.task.code:
+            raise UserError(f"There is no {source} in {Path.cwd()}. Put the file that defines {name} there.")
+        module = plugins.run(source, self.task.code[source])
+        found = getattr(module, name, None)
+        if isinstance(found, type) and issubclass(found, nn.Module) and found.__module__ == module.__name__:
+            return found
         raise UserError(
             f"{source} defines no torch.nn.Module called {name}. Define it there, or fix `model`."
         )
-    return found

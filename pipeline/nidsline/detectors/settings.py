@@ -1,13 +1,26 @@
 """The models and their settings. Defaults are the `fast` recipe; `paper` holds the other's overrides."""
 
-import re
-from pathlib import Path
+from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from nidsline.errors import UserError
+from nidsline.plugins import IMPORT_PATH, is_import_path, named_in
+
+LOSSES = ("cross-entropy", "balanced", "focal", "eqlv2")
+OPTIMIZERS = ("adamw", "adam", "sgd", "rmsprop")
+
+
+def _listed_or_imported(names: tuple[str, ...]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names and not is_import_path(name):
+            raise ValueError(f"must be one of {', '.join(names)}, or a class as my_module:MyClass")
+        return name
+
+    return AfterValidator(check)
+
 
 Count = Annotated[int, Field(ge=1)]
 AtLeastTwo = Annotated[int, Field(ge=2)]
@@ -15,10 +28,12 @@ Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
-LossName = Literal["cross-entropy", "balanced", "focal", "eqlv2"]
+LossName = Annotated[str, _listed_or_imported(LOSSES)]
+OptimizerName = Annotated[str, _listed_or_imported(OPTIMIZERS)]
+ImportPath = Annotated[str, Field(pattern=IMPORT_PATH)]
+Options = dict[str, JsonValue]  # keyword arguments of a class
 Precision = Literal["auto", "float32"]
 
-OWN_NETWORK = r"^([A-Za-z_]\w*\.)*[A-Za-z_]\w*:[A-Za-z_]\w*$"
 PLAIN_ADAM = {
     "learning_rate": 1e-3,
     "schedule": "constant",
@@ -41,6 +56,16 @@ class ModelSettings(BaseModel):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     # The share of benign validation rows that may raise an alert.
     false_alarm_budget: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+    @property
+    def scored_with(self) -> list[str]:
+        """The import paths of the classes that make up the trained model."""
+        return named_in(self.model, {})
+
+    @property
+    def plugins(self) -> list[str]:
+        """Those, and the ones that only training needs."""
+        return self.scored_with
 
 
 class BoostedSettings(ModelSettings):
@@ -77,6 +102,22 @@ class TrainingSettings(ModelSettings):
     patience: Count | None = 5  # epochs without a better validation loss; None keeps the last weights
     precision: Precision = "auto"  # auto is bfloat16 where the processor has it
     cuda_graph: bool = False  # on a GPU, record the training step once and replay it
+    optimizer: OptimizerName = "adamw"
+    optimizer_options: Options = {}
+
+    @property
+    def plugins(self) -> list[str]:
+        return [*super().plugins, *named_in(self.optimizer, self.optimizer_options)]
+
+    @model_validator(mode="after")
+    def _suits_the_optimizer(self) -> Self:
+        if self.cuda_graph and (self.optimizer != "adamw" or self.optimizer_options):
+            raise ValueError("cuda_graph needs the optimizer adamw, with no optimizer_options")
+        if "lr" in self.optimizer_options:
+            raise ValueError(
+                "the schedule would overwrite lr in optimizer_options; set learning_rate instead"
+            )
+        return self
 
 
 class NetworkSettings(TrainingSettings):
@@ -86,6 +127,17 @@ class NetworkSettings(TrainingSettings):
     balance: NonNegative = 0.5  # a class's alpha grows as (largest class / its size) ** balance
     focal_alpha: Share | Literal["per-class"] = 0.25
     focal_gamma: NonNegative = 2.0
+    loss_options: Options = {}
+
+    @property
+    def plugins(self) -> list[str]:
+        return [*super().plugins, *named_in(self.loss, self.loss_options)]
+
+    @model_validator(mode="after")
+    def _options_have_a_class(self) -> Self:
+        if self.loss_options and self.loss in LOSSES:
+            raise ValueError(f"loss_options are for a loss named as my_module:MyLoss, not for {self.loss}")
+        return self
 
 
 class CbfIdsSettings(NetworkSettings):
@@ -232,14 +284,20 @@ class HistBoostingSettings(ClassicalSettings):
 class OwnNetworkSettings(NetworkSettings):
     """A user's network, named as `my_module:MyNet`."""
 
-    model: Annotated[str, Field(pattern=OWN_NETWORK)]
+    model: ImportPath
     precision: Precision = "float32"
-    options: dict[str, JsonValue] = Field(default_factory=dict)  # keyword arguments of the class
+    options: Options = {}
+
+
+class OwnClassifierSettings(ClassicalSettings):
+    """A classifier with scikit-learn's interface, named as `sklearn.svm:LinearSVC`."""
+
+    model: ImportPath
+    options: Options = {}
 
     @property
-    def source(self) -> Path:
-        """The file that defines the network, relative to the current directory."""
-        return Path(*self.model.partition(":")[0].split(".")).with_suffix(".py")
+    def scored_with(self) -> list[str]:
+        return named_in(self.model, self.options)
 
 
 class ModelEntry(NamedTuple):
@@ -268,14 +326,19 @@ MODELS = {
 }
 
 
-def settings_type(model: str) -> type[ModelSettings]:
-    """The settings class for a model's name."""
+def settings_type(model: str, network: bool = True) -> type[ModelSettings]:
+    """The settings class for a model's name. An import path does not say whether it is a `network`'s."""
     if model in MODELS:
         kind = MODELS[model].settings
         return resolve_name(kind) if isinstance(kind, str) else kind
-    if re.fullmatch(OWN_NETWORK, model):
-        return OwnNetworkSettings
+    if is_import_path(model):
+        return OwnNetworkSettings if network else OwnClassifierSettings
     raise UserError(
         f"There is no model {model!r}. Choose one of {', '.join(MODELS)}, "
-        "or name your own network as my_module:MyNet."
+        "or name a network or a classifier as my_module:MyClass."
     )
+
+
+def restore_settings(stored: Mapping[str, Any]) -> ModelSettings:
+    """From all of a model's settings, as model.json and lineage have them. Nothing is imported."""
+    return settings_type(stored["model"], network="epochs" in stored)(**stored)

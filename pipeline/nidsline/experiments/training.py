@@ -1,12 +1,14 @@
 """What `nids train` writes to params.yaml."""
 
+from contextlib import chdir
 from typing import Any
 
+from nidsline import plugins
 from nidsline.datasets.sources import format_of
 from nidsline.errors import UserError
 from nidsline.experiments import plans
 from nidsline.experiments.removal import discard_results
-from nidsline.project.settings import check_name, code_of
+from nidsline.project.settings import check_name
 from nidsline.project.transactions import Transaction
 from nidsline.terminal import say
 
@@ -34,10 +36,11 @@ def write_experiment(
             settings.setdefault("labels", "binary")
         merges = {f"{dataset}-to-{test_on}": {"first": dataset, "second": test_on, "test_on_second": True}}
         [dataset] = merges
-    plan = plans.plan(dataset, format, recipe or "fast", settings, base)
-    if not (project.root / (code := code_of(plan.model))).exists():
-        hint = " Name the module without .py." if code.endswith("/py.py") else ""
-        raise UserError(f"The model {plan.model.model} needs the file {code} in the project folder.{hint}")
+    with chdir(project.root):  # which import paths start from
+        plan = plans.plan(dataset, format, recipe or "fast", settings, base)
+        paths = [*plan.model.plugins, *(plan.sampling.plugins if plan.sampling else ())]
+        for path in paths:
+            plugins.find_class(path, plugins.read(paths))
     if old is None and (folder := discard_results(change, name)):
         say(f"Moved what an earlier experiment of this name left to {folder}.")
     if old and not base and old != plan:

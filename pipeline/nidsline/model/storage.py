@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from nidsline import detectors, formats
+from nidsline import detectors, formats, plugins
 from nidsline.detectors.base import Task
-from nidsline.detectors.settings import OwnNetworkSettings, settings_type
+from nidsline.detectors.settings import ModelSettings, OwnNetworkSettings, restore_settings
 from nidsline.digests import combined, digests
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import Reference
@@ -19,15 +19,13 @@ from nidsline.model.trained import Model
 FORMAT_VERSION = 4
 FIRST_RELEASED = 3
 CHECKSUMS = "checksums.json"  # of the files that scoring reads, which give the model its id
-CODE = "network.py"  # a copy of the file that defined a user's network
 SEAL = "seal.sha256"  # of every file
 
 
 def save(model: Model, folder: Path) -> None:
     """Write into an empty folder. Records added later (`run.json`, `lineage.json`) do not alter its hash."""
     model.detector.save(folder)
-    if code := model.detector.task.code:
-        (folder / CODE).write_bytes(code)
+    plugins.save(model.detector.task.code, folder)
     model.features.save(folder)
     write_json(folder / "reference.json", asdict(model.reference))
     description = {
@@ -52,7 +50,7 @@ def seal(folder: Path) -> None:
 
 
 def load(folder: Path, trusted: Callable[[Path, str], Iterable[Path]] = lambda source, sha256: ()) -> Model:
-    """For a user's network, `trusted` lists the files that may be run, given its file's name and SHA-256."""
+    """For a user's code, `trusted` lists the files that may be run, given its file's name and SHA-256."""
     checksums = _checked(folder)
     stored = read_json(folder / "model.json")
     if stored["format_version"] > FORMAT_VERSION:
@@ -60,11 +58,9 @@ def load(folder: Path, trusted: Callable[[Path, str], Iterable[Path]] = lambda s
     if stored["format_version"] < FIRST_RELEASED:
         raise UserError(f"{folder} was written before the first release of nidsline. Train it again.")
     features = FeatureTransformer.load(folder, formats.restore(stored))
-    settings = settings_type(stored["settings"]["model"])(**stored["settings"] | {"device": "auto"})
+    settings = restore_settings(stored["settings"] | {"device": "auto"})
     task = Task(tuple(features.encoder.outputs), tuple(stored["classes"]), features.format.name)
-    if isinstance(settings, OwnNetworkSettings):
-        task = replace(task, code=_code(folder, checksums, settings.source, trusted))
-    detector = detectors.create(settings, task)
+    detector = detectors.create(settings, replace(task, code=_code(folder, checksums, settings, trusted)))
     detector.load(folder)
     reference = Reference(**read_json(folder / "reference.json"))
     threshold, simulated = stored["threshold"], stored["simulated"]
@@ -72,23 +68,30 @@ def load(folder: Path, trusted: Callable[[Path, str], Iterable[Path]] = lambda s
 
 
 def _code(
-    folder: Path, checksums: dict[str, str], source: Path, trusted: Callable[[Path, str], Iterable[Path]]
-) -> bytes:
-    """The very code that the network was trained with. Format 3 has no copy, but has its hash in lineage."""
-    if CODE in checksums:
-        sha256 = checksums[CODE]
-        remedy = f"Read {folder / CODE} and, if you trust it, give --trust-code (in Python, trust_code=True)."
-    else:
+    folder: Path,
+    checksums: dict[str, str],
+    settings: ModelSettings,
+    trusted: Callable[[Path, str], Iterable[Path]],
+) -> plugins.Code:
+    """The very code that it was trained with. What only training runs is left out unless it is trusted."""
+    prefix, scored_with = f"{plugins.COPIES}/", set(map(plugins.source_of, settings.scored_with))
+    copies = {name.removeprefix(prefix): sha for name, sha in checksums.items() if name.startswith(prefix)}
+    remedy = f"Read {folder / prefix} and, if you trust it, give --trust-code (in Python, trust_code=True)."
+    if isinstance(settings, OwnNetworkSettings) and not scored_with <= copies.keys():  # format 3 has no copy
         steps = read_json(folder / "lineage.json") if (folder / "lineage.json").exists() else [{"inputs": {}}]
-        sha256 = steps[-1]["inputs"].get(source.as_posix(), "unknown")
+        copies |= {source: steps[-1]["inputs"].get(source, "unknown") for source in scored_with}
         remedy = "Restore that version of it, or train again. Outside a project, give --trust-code too."
-    for code in (path.read_bytes() for path in trusted(source, sha256) if path.is_file()):
-        if hashlib.sha256(code).hexdigest() == sha256:
-            return code
-    raise UserError(
-        f"{folder} is a network defined by a {source} that this project does not have "
-        f"(sha256 {sha256[:12]}), and scoring would run that code. {remedy}"
-    )
+    code = {}
+    for source, sha256 in copies.items():
+        contents = (path.read_bytes() for path in trusted(Path(source), sha256) if path.is_file())
+        if same := [each for each in contents if hashlib.sha256(each).hexdigest() == sha256]:
+            code[source] = same[0]
+        elif source in scored_with or not source.endswith(".py"):
+            raise UserError(
+                f"Scoring with {folder} would run the code in or named by its {source}, which this project "
+                f"does not have (sha256 {sha256[:12]}). {remedy}"
+            )
+    return code
 
 
 def _checked(folder: Path) -> dict[str, str]:

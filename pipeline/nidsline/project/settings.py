@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nidsline.detectors.settings import ModelSettings, OwnNetworkSettings, settings_type
 from nidsline.errors import UserError
+from nidsline.plugins import source_of
 from nidsline.reading.hints import Hints
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting.settings import Splitting
@@ -169,7 +170,7 @@ def check_name(name: Any) -> str:
 
 
 def code_of(settings: ModelSettings) -> str:
-    return settings.source.as_posix() if isinstance(settings, OwnNetworkSettings) else BUILT_IN_CODE
+    return source_of(settings.model) if isinstance(settings, OwnNetworkSettings) else BUILT_IN_CODE
 
 
 def typed(kind: type[Typed], entry: Any, where: str) -> Typed:
@@ -190,7 +191,8 @@ def _entry(kind: type[BaseModel], entry: Any, where: str) -> BaseModel:
     if kind is Experiment and isinstance(entry, dict):
         own = {key: value for key, value in entry.items() if key in (*Wiring.model_fields, "recipe")}
         model = {"model": "boosted"} | {key: value for key, value in entry.items() if key not in own}
-        entry = own | {"settings": typed(settings_type(str(model["model"])), model, where)}
+        network = own.get("code") != BUILT_IN_CODE or "epochs" in model
+        entry = own | {"settings": typed(settings_type(str(model["model"]), network), model, where)}
     return typed(kind, entry, where)
 
 

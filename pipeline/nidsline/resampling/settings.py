@@ -2,7 +2,9 @@
 
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
+
+from nidsline.plugins import is_import_path, named_in
 
 
 class SamplerEntry(NamedTuple):
@@ -26,6 +28,8 @@ class Sampling(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
     sampler: str
+    sampler_options: dict[str, JsonValue] = {}
+    """Keyword arguments of a sampler that is named by import path."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds every draw and the GAN."""
 
@@ -57,12 +61,29 @@ class Sampling(BaseModel):
     cuda_graph: bool = False
     """On a GPU, record the GAN's step once and replay it."""
 
+    @property
+    def plugins(self) -> list[str]:
+        """The import paths that these settings name."""
+        return named_in(self.sampler, self.sampler_options)
+
+    @property
+    def uses_device(self) -> bool:
+        return self.sampler in SAMPLERS and SAMPLERS[self.sampler].uses_device and self.device != "cpu"
+
     @field_validator("sampler")
     @classmethod
     def _is_listed(cls, name: str) -> str:
-        if name not in SAMPLERS:
-            raise ValueError(f"must be one of {', '.join(SAMPLERS)}")
+        if name not in SAMPLERS and not is_import_path(name):
+            raise ValueError(f"must be one of {', '.join(SAMPLERS)}, or a class as my_module:MySampler")
         return name
+
+    @model_validator(mode="after")
+    def _options_have_a_class(self) -> Self:
+        if self.sampler_options and self.sampler in SAMPLERS:
+            raise ValueError(
+                f"sampler_options are for a class named as my_module:MySampler, not {self.sampler}"
+            )
+        return self
 
     @model_validator(mode="after")
     def _sizes_rise(self) -> Self:

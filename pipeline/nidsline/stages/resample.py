@@ -1,5 +1,6 @@
 import polars as pl
 
+from nidsline import plugins
 from nidsline.features import arrays
 from nidsline.features.transformer import FeatureTransformer
 from nidsline.lineage.recording import recording
@@ -18,7 +19,11 @@ def run(project: Project, name: str) -> None:
     blocks = FeatureTransformer.load(source, lineage.split.row_format()).encoder.blocks
     classes = lineage.latest(EncodeStep).classes
     with recording(project, project.encoded(name), step, [lineage]) as folder:
-        made = resample(real.x, real.y, settings, blocks)
+        code = plugins.read(settings.plugins, project.root)
+        made = resample(real.x, real.y, settings, blocks, classes, code)
+        plugins.save(code, folder)
+        step.inputs |= plugins.hashes(code)
+        step.versions = plugins.versions(settings.plugins, code)
         after = real.resampled(made.kept, made.synthetic_x, made.synthetic_y, folder / "train")
         kept = pl.read_parquet(source / "train/rows.parquet", glob=False)[made.kept]
         labels = pl.Series("label", classes).gather(made.synthetic_y)

@@ -47,7 +47,7 @@ class TrainingState:
 
     network: nn.Module
     loss: nn.Module
-    optimiser: torch.optim.AdamW
+    optimiser: torch.optim.Optimizer
     history: History = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict)  # the weights with the lowest validation loss
 
@@ -55,11 +55,16 @@ class TrainingState:
         """Write the whole file or none of it."""
         groups = {"network": self.network.state_dict(), "loss": self.loss.state_dict(), "best": self.best}
         groups |= {f"optimiser{at}": state for at, state in self.optimiser.state_dict()["state"].items()}
-        tensors = {f"{group}/{name}": value for group in groups for name, value in groups[group].items()}
+        values = {f"{group}/{name}": value for group in groups for name, value in groups[group].items()}
+        tensors = {key: value for key, value in values.items() if isinstance(value, Tensor)}
+        plain = {
+            key: value for key, value in values.items() if key not in tensors
+        }  # such as a count of steps
+        metadata = {"history": json.dumps(self.history), "plain": json.dumps(plain)}
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{path.name}.partial")
         with partial.open("wb") as file:
-            file.write(save(snapshot(tensors), {"history": json.dumps(self.history)}))
+            file.write(save(snapshot(tensors), metadata))
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -69,20 +74,23 @@ class TrainingState:
         groups: dict[str, dict[str, Tensor]] = {}
         try:
             with safe_open(path, "pt") as file:
-                for key in file.offset_keys():
+                tensors = {key: file.get_tensor(key) for key in file.offset_keys()}
+                for key, value in (tensors | json.loads(file.metadata()["plain"])).items():
                     group, _, name = key.partition("/")
-                    groups.setdefault(group, {})[name] = file.get_tensor(key)
+                    groups.setdefault(group, {})[name] = value
                 self.history = json.loads(file.metadata()["history"])
         except (OSError, SafetensorError):
             return
         self.network.load_state_dict(groups.pop("network"))
         self.loss.load_state_dict(groups.pop("loss", {}))
         self.best = groups.pop("best", {})
-        for at, parameter in enumerate(self.optimiser.param_groups[0]["params"]):
-            for name, saved in groups.get(f"optimiser{at}", {}).items():
+        moments = {int(group.removeprefix("optimiser")): state for group, state in groups.items()}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        for parameter, state in self.optimiser.state.items():
+            for name, saved in state.items():
                 # The fused kernel walks tensors in memory order, so the moments need the parameter's layout.
-                like = parameter.new_empty(()) if name == "step" else torch.empty_like(parameter)
-                self.optimiser.state[parameter][name] = like.copy_(saved)
+                if isinstance(saved, Tensor) and saved.dim() and saved.shape == parameter.shape:
+                    state[name] = torch.empty_like(parameter).copy_(saved)
 
 
 def checkpoint_path(folder: Path, settings: str, arrays: Iterable[np.ndarray]) -> Path:

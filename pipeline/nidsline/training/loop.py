@@ -1,8 +1,9 @@
 """The training loop of every network: classifiers, autoencoders and forecasters."""
 
 import math
+from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,7 @@ from nidsline.training.batches import BatchSource
 from nidsline.training.checkpoint import History, TrainingState, checkpoint_path, snapshot
 from nidsline.training.device import autocast, one_thread, to_device
 from nidsline.training.progress import Progress
-from nidsline.training.step import CudaGraphStep, adamw, optimise, set_learning_rate
+from nidsline.training.step import CudaGraphStep, adamw, optimise, set_learning_rate, trainable
 
 WARM_UP = 0.15  # the share of one cycle in which the learning rate rises
 VALIDATION_BATCH = 256
@@ -39,6 +40,10 @@ class TrainingPlan:
     single_threaded: bool = False  # at small batches, where threads only wait for each other
     seed: int = 0
     identity: str = ""  # whatever else tells this run's checkpoint from another's
+    # In place of AdamW. It is given the parameters, and its step is not recorded as a graph.
+    make_optimiser: Callable[[list[nn.Parameter]], torch.optim.Optimizer] | None = field(
+        default=None, repr=False
+    )
 
     def rate(self, step: int, steps: int) -> float:
         """The learning rate: constant, or a linear rise and a cosine fall."""
@@ -61,8 +66,12 @@ def train(
     """Fit `network` in place, on the device of the data, and return each epoch's losses."""
     to_device(network, training.device)
     loss.to(training.device)
-    cuda_graph = plan.cuda_graph and training.on_gpu
-    state = TrainingState(network, loss, adamw(network, cuda_graph, weight_decay=plan.weight_decay))
+    cuda_graph = plan.cuda_graph and training.on_gpu and not plan.make_optimiser
+    learned = nn.ModuleList([network, loss])  # a loss may have parameters too
+    if plan.make_optimiser:
+        state = TrainingState(network, loss, plan.make_optimiser(trainable(learned)))
+    else:
+        state = TrainingState(network, loss, adamw(learned, cuda_graph, weight_decay=plan.weight_decay))
     path = None
     if checkpoints is not None:
         arrays = [array for data in (training, validation) for array in (data.positions, *data.arrays)]

@@ -5,24 +5,29 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim import AdamW
+from torch.optim import AdamW, Optimizer
 
 WARM_UP_STEPS = 3  # libraries choose kernels and allocate workspaces on first use, which no graph may hold
 
 
+def trainable(network: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in network.parameters() if parameter.requires_grad]
+
+
 def adamw(network: nn.Module, cuda_graph: bool, **options: Any) -> AdamW:
     """Its learning rate is a tensor, which `set_learning_rate` can change under a recorded graph."""
-    parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    parameters = trainable(network)
     rate = torch.zeros((), device=parameters[0].device)
     return AdamW(parameters, rate, fused=True, capturable=cuda_graph, **options)
 
 
-def set_learning_rate(optimiser: AdamW, rate: float) -> None:
-    optimiser.param_groups[0]["lr"].fill_(rate)
+def set_learning_rate(optimiser: Optimizer, rate: float) -> None:
+    for group in optimiser.param_groups:
+        group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
 
 
-def optimise(optimiser: AdamW, loss: Tensor, clip: float | None = None) -> None:
-    parameters = optimiser.param_groups[0]["params"]
+def optimise(optimiser: Optimizer, loss: Tensor, clip: float | None = None) -> None:
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     optimiser.zero_grad()
     loss.backward(inputs=parameters)
     if clip is not None:
