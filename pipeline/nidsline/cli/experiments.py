@@ -36,9 +36,11 @@ def train(
         str | None, typer.Option(help="Leave it out to amend an experiment that exists.")
     ] = None,
     model: Annotated[
-        str | None, typer.Option(help="A model's name, or my_module:MyNet.  [default: boosted]")
+        str | None, typer.Option(help="A model's name, or a class as my_module:MyClass.  [default: boosted]")
     ] = None,
-    sampler: Annotated[str | None, typer.Option(help="A sampler's name, such as smote-enn.")] = None,
+    sampler: Annotated[
+        str | None, typer.Option(help="A sampler's name, such as smote-enn, or my_module:MyClass.")
+    ] = None,
     protocol: Annotated[str | None, typer.Option(help="strict, random, official or temporal.")] = None,
     recipe: Annotated[str | None, typer.Option(help="fast or paper.  [default: fast]")] = None,
     test_on: Annotated[

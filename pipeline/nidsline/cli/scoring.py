@@ -17,7 +17,7 @@ app = typer.Typer()
 
 ModelArgument = Annotated[str, typer.Argument(help="An experiment's name, a model's id, or a model folder.")]
 TrustCode = Annotated[
-    bool, typer.Option("--trust-code", help="Let a network of somebody else's run the code in its folder.")
+    bool, typer.Option("--trust-code", help="Let a model of somebody else's run the code in its folder.")
 ]
 
 

@@ -1,5 +1,6 @@
 """Writing an experiment into params.yaml, sharing the splits and resamples that are already there."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, count
@@ -8,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from nidsline import papers
+from nidsline.detectors import find_settings_type
 from nidsline.detectors.settings import ModelSettings, settings_type
 from nidsline.errors import UserError
 from nidsline.project.settings import Params, Resample, Split, Wiring, check_name, code_of, suggestion, typed
@@ -40,7 +42,7 @@ def plan(
     if recipe not in ("fast", "paper"):
         raise UserError(f"There is no recipe '{recipe}'. Choose fast or paper.")
     model = str(settings.get("model") or (base.model.model if base else "boosted"))
-    kind, paper = settings_type(model), recipe == "paper"
+    kind, paper = find_settings_type(model), recipe == "paper"
     splitting = base.splitting.model_dump() if base else split_defaults(model, recipe, format)
     sampling, modelling = (dict(resampling.PAPER), dict(kind.paper)) if paper else ({}, {})
     if base and base.sampling:
@@ -51,12 +53,18 @@ def plan(
     parts: list[tuple[type[BaseModel], dict[str, Any]]] = [(Splitting, splitting), (kind, modelling)]
     if sampled:
         parts.append((Sampling, sampling))
+    for _, values in parts:  # options go with the class that they were for
+        for key in ("loss", "optimizer", "sampler"):
+            if key in settings and settings[key] != values.get(key):
+                values.pop(f"{key}_options", None)
     known = list(dict.fromkeys([*(key for each, _ in parts for key in each.model_fields), "sampler"]))
     for key, value in settings.items():
         if key not in known:
             needs = "It needs --sampler." if key in Sampling.model_fields else suggestion(key, known)
             if "options" in known:
                 needs = f"For an argument of your class: --set 'options={{{key}: {value}}}'. {needs}"
+            elif key == "options":
+                needs = "Did you mean sampler_options, loss_options or optimizer_options?"
             raise UserError(f"'{key}' is not a setting of {model} or of its split. {needs}")
         for each, values in parts:
             if key in each.model_fields:
@@ -98,7 +106,8 @@ def write(document: Document, name: str, plan: Plan) -> None:
     split = train_on = _share(document, "splits", stem, wanted)
     if plan.sampling:
         resample = Resample(split=split, **plan.sampling.model_dump())
-        train_on = _share(document, "resamples", [split, resample.sampler], resample)
+        sampler = re.sub("[^a-z0-9]+", "-", resample.sampler.rpartition(":")[2].lower())
+        train_on = _share(document, "resamples", [split, sampler], resample)
     wiring = {"split": split, "train_on": train_on, "code": code_of(plan.model)}
     entry = document["experiments"].setdefault(name, {})
     new = {"model": plan.model.model, "recipe": plan.recipe} | wiring | plan.model.model_dump()

@@ -48,7 +48,7 @@ def begin(step: Step, parents: Iterable[Lineage]) -> Lineage:
 def end(project: Project, step: Step, outputs: dict[Path, Path]) -> None:
     """`outputs` maps each path that the step makes to where its content is now."""
     step.output = {p.relative_to(project.root).as_posix(): content_digest(now) for p, now in outputs.items()}
-    step.versions = versions()
+    step.versions = versions() | step.versions
 
 
 @contextmanager

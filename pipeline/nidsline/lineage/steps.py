@@ -124,6 +124,6 @@ class Lineage(list[Step]):
 
     @property
     def sources(self) -> dict[str, str]:
-        """The inputs that no step made: raw data, label tables and a user's network."""
+        """The inputs that no step made: raw data, label tables and a user's code."""
         made = {path for step in self for path in step.output}
         return {path: digest for step in self for path, digest in step.inputs.items() if path not in made}

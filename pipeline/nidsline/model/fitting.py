@@ -17,6 +17,7 @@ from nidsline.evaluation.drift import Reference
 from nidsline.features.transformer import FeatureTransformer
 from nidsline.formats import BENIGN
 from nidsline.model.trained import Model, attack_scores
+from nidsline.plugins import Code
 
 FEWEST_ALARMS = 10  # among the validation rows, for a threshold to be known within about a third
 
@@ -31,9 +32,13 @@ class TrainingData:
 
 
 def fit(
-    name: str, data: TrainingData, settings: ModelSettings, checkpoints: Path | None = None, code: bytes = b""
+    name: str,
+    data: TrainingData,
+    settings: ModelSettings,
+    checkpoints: Path | None = None,
+    code: Code | None = None,
 ) -> tuple[Model, dict[str, Any]]:
-    """The model, and the content of its `run.json`. `code` defines a user's network."""
+    """The model, and the content of its `run.json`. `code` has the user's files, if not as they are now."""
     classes = (BENIGN, "Attack") if settings.benign_only else tuple(data.classes)
     if len(classes) < 2:
         raise UserError(
@@ -47,7 +52,7 @@ def fit(
         )
     encoder = data.features.encoder
     units = tuple(number.spread for number in encoder.numbers if encoder.scaling == "log")
-    task = Task(tuple(encoder.outputs), classes, data.features.format.name, units, code)
+    task = Task(tuple(encoder.outputs), classes, data.features.format.name, units, code or {})
     detector = detectors.create(settings, task)
     start, cpu_start = time.perf_counter(), time.process_time()
     run = detector.fit(data.train, data.validation, checkpoints)

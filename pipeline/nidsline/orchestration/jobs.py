@@ -20,7 +20,6 @@ from nidsline.orchestration.processes import tethered
 from nidsline.project.dvc import StageCommand, environment
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
-from nidsline.resampling.settings import SAMPLERS
 from nidsline.terminal import say
 
 # Stages keep the thread counts that `dvc repro` gives them, since sums depend on those. Idle threads must
@@ -77,7 +76,7 @@ class Job:
 
 def _trains_on_gpu(params: Params, kind: str, name: str) -> bool:
     if kind == "resample" and (resample := params.resamples.get(name)):
-        return SAMPLERS[resample.sampler].uses_device and resample.device != "cpu"
+        return resample.uses_device
     if kind == "repeat" and (repeat := params.repeats.get(name)):
         stages = ("train", repeat.experiment), ("resample", repeat.train_on)
         return any(_trains_on_gpu(params, *stage) for stage in stages)

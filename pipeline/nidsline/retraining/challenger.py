@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from nidsline import plugins
 from nidsline.accounting import RowCounts, by_count
-from nidsline.detectors.settings import settings_type
+from nidsline.detectors.settings import restore_settings
 from nidsline.errors import UserError
 from nidsline.evaluation.drift import FEWEST_ROWS, SAMPLED_ROWS
 from nidsline.files import remove
@@ -63,10 +64,13 @@ class ChallengerRun:
             sampling=sampling.model_dump() if sampling else None,
             trained_attacks=sorted(train["attack"].unique()),
         )
-        data = prepare(train, validation, preparation.features, preparation.splitting.scaling, sampling)
-        settings = settings_type(stored["model"])(**stored)
+        settings, sampled_with = restore_settings(stored), sampling.plugins if sampling else []
+        code = plugins.read([*settings.plugins, *sampled_with], self.project.root)
+        code |= self.current.detector.task.code
+        data = prepare(train, validation, preparation.features, preparation.splitting.scaling, sampling, code)
+        self.step.versions = plugins.versions(sampled_with, code)
         checkpoints = self.project.checkpoints(f"{name}.challenger")
-        self.challenger, self.run = fit(name, data, settings, checkpoints, self.current.detector.task.code)
+        self.challenger, self.run = fit(name, data, settings, checkpoints, code)
         remove(checkpoints)
 
     def decide_promotion(self) -> dict[str, Any]:

@@ -23,7 +23,7 @@ HEADLINES = {
 def run(project: Project, name: str) -> None:
     folder = project.split(project.params().experiments[name].split)
     train, test = folder / "train", folder / "test"
-    model = load_folder(project, project.model(name))
+    model = load_folder(project, project.model(name), trust_code=True)  # the pipeline's own output
     step = Step(stage="evaluate", name=name)
     lineage = recording.begin(step, [Lineage.read(project.model(name))])
     predictions = model.predictions(parts.read(test))

@@ -1,3 +1,4 @@
+from nidsline import plugins
 from nidsline.features import arrays
 from nidsline.features.transformer import FeatureTransformer
 from nidsline.files import remove
@@ -20,7 +21,9 @@ def run(project: Project, name: str) -> None:
     settings = vars(experiment.settings) | {"recipe": experiment.recipe}
     step = TrainStep(stage="train", name=name, settings=settings)
     with recording(project, project.model(name), step, parents, finish=storage.seal) as folder:
-        model, run = fit(name, data, experiment.settings, project.checkpoints(name))
+        # The model keeps the sampler's code too, for retraining.
+        code = plugins.saved(train_on) | plugins.read(experiment.settings.plugins, project.root)
+        model, run = fit(name, data, experiment.settings, project.checkpoints(name), code)
         step.rows.kept = len(data.train.y)
         save_model(model, run, step, folder)
     remove(project.checkpoints(name))
