@@ -4,15 +4,18 @@ vars:
   - run: env PATH="$PATH:$DVC_ROOT/.venv/bin" nids stage
   - src: pipeline/nidsline
   - {simulated: {}, datasets: {}, merges: {}, splits: {}, resamples: {}, experiments: {}, repeats: {}}
-  - nidsline_revision: 2 # of this file. Any `nids` command brings an earlier one up to date
+  - nidsline_revision: 3 # of this file. Any `nids` command brings an earlier one up to date
 
 stages:
   # Hashes the code that each stage runs. The package is listed as an output, and never written, so that DVC
   # notices an edit or an upgrade, and so that a clone gets its link to the package before any stage needs it.
+  # pipeline/plugins has a folder for each experiment and resample, with links to the files of yours that it runs.
   fingerprint:
     cmd: ${run} fingerprint
+    params: [params.yaml: null]
     outs:
       - pipeline/fingerprints
+      - pipeline/plugins/names.txt: {cache: false} # not the links, which dangle once a file is renamed
       - ${src}: {cache: false, persist: true}
 
   simulate:
@@ -91,6 +94,7 @@ stages:
       params: ["resamples.${key}"]
       deps:
         - data/encoded/${item.split}
+        - pipeline/plugins/resamples/${key}
         - pipeline/fingerprints/resample
       outs: ["data/encoded/${key}"]
 
@@ -103,6 +107,7 @@ stages:
         - data/encoded/${item.split}
         - data/encoded/${item.train_on}
         - ${item.code}
+        - pipeline/plugins/experiments/${key}
         - pipeline/fingerprints/train
       outs: ["models/${key}"]
 
@@ -134,6 +139,7 @@ stages:
         - data/splits/${item.split}
         - data/encoded/${item.train_on}
         - ${item.code}
+        - pipeline/plugins/experiments/${item.experiment}
         - pipeline/fingerprints/repeat
       metrics:
         - reports/repeats/${key}.json: {cache: false}

@@ -63,11 +63,11 @@ def test_only_what_changed_reruns_and_dvc_shows_the_difference(trained):
     assert stages_run(trained.dvc("repro")) == []
     (trained.root / "mine.py").write_text(NETWORK.format(width=8))
     options = ("--dataset", "kdd", "--protocol", "official", "--model", "mine:Net", "--set", "epochs=1")
-    assert stages_run(trained.nids("train", "own", *options)) == ["train@own", "evaluate@own"]
+    assert stages_run(trained.nids("train", "own", *options)) == ["fingerprint", "train@own", "evaluate@own"]
     trained.commit()
 
     changed = trained.dvc("exp", "run", "-S", "experiments.own.epochs=3")
-    assert stages_run(changed) == ["train@own", "evaluate@own", "report"]
+    assert stages_run(changed) == ["fingerprint", "train@own", "evaluate@own", "report"]
     assert "experiments.own.epochs" in trained.dvc("params", "diff").stdout
     assert list(json.loads(trained.dvc("metrics", "diff", "--json").stdout)) == ["reports/metrics/own.json"]
     plots = json.loads(trained.dvc("plots", "diff", "--json").stdout)

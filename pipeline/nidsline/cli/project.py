@@ -26,7 +26,9 @@ def init(
 @app.command(hidden=True)
 def stage(kind: str, name: Annotated[str, typer.Argument()] = "") -> None:
     """Run one stage. dvc.yaml calls this."""
+    from nidsline.project import plugin_links
 
     project = Project.find()
     project.params()  # a mistake stops the stage before its imports
+    plugin_links.write(project)  # a file may be newer than the setting that names it
     import_module(f"nidsline.stages.{kind}").run(project, name)

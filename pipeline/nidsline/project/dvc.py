@@ -155,8 +155,9 @@ def _hashed(repo: "Repo", folder: Path) -> Any:
 
 def record(project: Project, stage: str) -> None:
     """Enter a stage that was run outside DVC in dvc.lock."""
-    with repository(project) as repo:
-        repo.commit(stage, force=True)
+    with chdir(project.root), repository(project) as repo:
+        for each in (fingerprints.STAGE, stage):  # `stale_stages` runs the first
+            repo.commit(each, force=True)
 
 
 def track(project: Project, folders: Sequence[Path]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nidsline.digests import combined, digests
 from nidsline.files import atomic_folder
+from nidsline.project import plugin_links
 from nidsline.project.folder import PACKAGE, Project
 
 STAGE = "fingerprint"
@@ -30,7 +31,8 @@ def code_digests(module: str) -> dict[str, str]:
 
 
 def write(project: Project) -> None:
-    """A file for each stage, which dvc.yaml names as its dependency."""
+    """A file for each stage, which dvc.yaml names as its dependency, and the links to the user's code."""
+    plugin_links.write(project)
     stages = [path.stem for path in PACKAGE.glob("stages/[a-z]*.py") if path.stem != STAGE]
     wanted = {stage: f"{combined(code_digests(f'stages/{stage}.py'))}\n" for stage in stages}
     if wanted != {path.name: path.read_text() for path in project.fingerprints.glob("[a-z]*")}:

@@ -42,6 +42,8 @@ def _upgrade_variables(own: list[Any], shipped: list[Any]) -> None:
     for entry in entries:
         if entry.get("run") == FIRST_RUN:
             entry["run"] = shipped[0]["run"]
+        if "nidsline_revision" in entry:
+            entry.update(shipped[-1])
 
 
 def _upgrade_stages(own: Any, shipped: Any) -> None:
