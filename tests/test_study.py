@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from nidsline.detectors.settings import restore_settings
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from study import PAGE, RECORDS, claims, design, page, project, records
@@ -25,7 +26,8 @@ def test_each_experiment_has_a_record_on_real_data_with_its_settings(kept):
         assert record.lineage.find("split").settings == plan.splitting.model_dump() | {
             "dataset": plan.dataset
         }
-        assert record.lineage.find("train").settings == plan.model.model_dump() | {"recipe": plan.recipe}
+        settings = dict(record.lineage.find("train").settings)
+        assert (settings.pop("recipe"), restore_settings(settings)) == (plan.recipe, plan.model)
         sampler = record.resample.settings["sampler"] if record.resample else None
         assert sampler == (plan.sampling and plan.sampling.sampler)
 

@@ -70,7 +70,7 @@ def versions(paths: Iterable[str], code: Code) -> dict[str, str]:
     """Of the installed ones, once they are imported. A module of no distribution has its hash instead."""
     from importlib.metadata import packages_distributions, version
 
-    found = {}
+    found: dict[str, str] = {}
     modules = {path.partition(":")[0] for path in paths if source_of(path) not in code}
     distributions = packages_distributions() if modules else {}
     for name in sorted(modules & sys.modules.keys()):

@@ -157,14 +157,14 @@ class DetectorClassifier(ClassifierMixin, BaseEstimator):
         return self._transform(self._frame(X, reset=False))
 
     def _transform(self, frame: pl.DataFrame) -> np.ndarray:
-        kinds = dict.fromkeys(self.encoder_.inputs, pl.Float32()) | dict.fromkeys(
-            self.encoder_.categories, pl.String()
+        kinds = pl.Schema(
+            {at: pl.String if at in self.encoder_.categories else pl.Float32 for at in self.encoder_.inputs}
         )
         for at, kind in kinds.items():
             if frame[at].dtype != kind and frame[at].is_not_null().any():
                 name = getattr(self, "feature_names_in_", frame.columns)[int(at)]
                 raise UserError(f"The column {name!r} was {kind} in training, and is {frame[at].dtype} now.")
-        return self.encoder_.transform(frame.cast(kinds))
+        return self.encoder_.transform(frame.select(kinds.names()).cast(kinds))
 
     def _examples(self, frame: pl.DataFrame, y: np.ndarray) -> Examples:
         indices = pd.Index(self.classes_[self._order]).get_indexer(y)  # -1 for a class that training lacks

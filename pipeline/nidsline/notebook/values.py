@@ -30,7 +30,7 @@ def _from_pandas(column: Any) -> pl.Series:
     if column.dtype.kind == "O":  # text, categories, or a mixture
         known = column.dropna().infer_objects()
         column = column.astype("Float64" if len(known) and known.dtype.kind in "biuf" else "string")
-    return pl.from_pandas(column)
+    return pl.Series(column)
 
 
 def _feature(column: pl.Series) -> pl.Series:
