@@ -19,6 +19,7 @@ from nidsline.incidents.search import Search
 from nidsline.project.folder import Project
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import find
+from nidsline.registry.names import follow
 from nidsline.registry.registry import Registry
 from nidsline.retraining.policy import Policy
 from nidsline.retraining.run import Retraining
@@ -66,9 +67,7 @@ def watched(watched_once, tmp_path, monkeypatch):
 
 def listed(project, *paths):
     paths = paths or [project.root.parent / "inbox"]
-    incidents = found(
-        *paths, deployed=lambda model=nidsline.load("net"): model, project=Project(project.root)
-    )
+    incidents = found(*paths, deployed=follow("net"), project=Project(project.root))
     return {each["kind"]: each for each in incidents}
 
 

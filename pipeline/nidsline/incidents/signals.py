@@ -119,7 +119,7 @@ def scans(span: str, least: int) -> list[Signal]:
 
 def beacons() -> list[Signal]:
     period, calls = pl.col("conversation period"), pl.col("conversation failed flows 1d")
-    # What many hosts call is seldom a controller. With no end known to be inside, they may be a server's public.
+    # What many hosts call is seldom a controller. With no end inside, they may be a server's visitors.
     clients = pl.col("service clients 1d").clip(1)
     popularity = pl.when(outbound | internal).then(clients).otherwise(clients.clip(1, 10))
     allowances = (
