@@ -54,6 +54,15 @@ def guessing(t, seconds, tries, port=22):
     return t.flows(t.every(seconds, HOUR, HOUR + seconds * tries, 0.8), HOST, FILE_SERVER, port, 1900, 2600)
 
 
+def held_open(t):
+    return t.flows(t.every(1.2, HOUR, HOUR + 120), HOST, WEB_SERVER, 80, 200, 1).with_columns(duration=300.0)
+
+
+def one_flow(t):
+    flow = t.flows(np.array([1.0 * HOUR]), HOST, PEER, 9999, 512, proto="udp")
+    return flow.with_columns(duration=2.0, orig_pkts=pl.lit(8000, pl.Int64))
+
+
 def upload(t, size=3e9, peer=PEER, source=HOST):
     return t.flows(np.array([2.0 * HOUR]), source, peer, 443, size, 1e5)
 
@@ -84,6 +93,8 @@ ATTACKS = {
         "flood",
         lambda t: t.flows(t.every(0.05, HOUR, HOUR + 60), HOST, WEB_SERVER, 80, 300, 9000),
     ),
+    "connections that are held open": ("flood", held_open),
+    "a flood of packets in one flow": ("flood", one_flow),
     "an upload": ("upload", upload),
     "an upload in pieces": (
         "upload",

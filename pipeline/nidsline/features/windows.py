@@ -18,7 +18,7 @@ SPANS = {"1m": 60.0, "1h": 3600.0, "1d": 86_400.0}
 SCOPES = {
     "conversation": (
         ("src_ip", "dst_ip", "port"),
-        {"1m": ["flows", "failed packets"], "1h": ["flows"], "1d": ["flows", "failed flows"]},
+        {"1m": ["flows", "failed packets", "open flows"], "1h": ["flows"], "1d": ["flows", "failed flows"]},
     ),
     "pair": (
         ("src_ip", "dst_ip"),
@@ -83,6 +83,7 @@ class Windows:
         )
         amounts = {"flows": np.ones_like(failed), "failed flows": failed, "failed packets": failed * packets}
         amounts |= {"bytes sent": sent, "bytes received": received}
+        amounts["open flows"] = ((ends - starts) / 60).clip(0, 1).astype(np.float32)  # by Little's law
         gaps, novelties = dict[str, np.ndarray](), dict[tuple[str, str], np.ndarray]()
 
         def amount(name: str, span: str) -> np.ndarray:

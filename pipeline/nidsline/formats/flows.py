@@ -28,7 +28,8 @@ ACTIVITY: dict[str, Any] = {
 }
 ACTIVITY_COLUMNS = {f"flow {name}": name for name in ACTIVITY}
 LARGEST_EMPTY_PACKET = 84  # a SYN with every usual option, over IPv6
-DISCOVERY_PORTS = [1900, 3702, 5353, 5355]  # a question to a multicast address is answered in another flow
+# Their answers may be flows of their own: if they are late, or the question went to a multicast address.
+UDP_SERVERS = [53, 123, 137, 161, 443, 500, 1900, 3702, 5353, 5355]
 ICMP_REQUESTS = [0, 8, 13, 128]  # sensors give the type as the source port, or else 0
 FIRST_USER_PORT, FIRST_EPHEMERAL_PORT = 1024, 32768
 
@@ -95,7 +96,8 @@ def _plan(format: Format, have: tuple[str, ...]) -> list[list[pl.Expr]]:
     silent = pl.coalesce(flow("packets_received"), flow("bytes_received")) == 0
     source, destination = flow("src_port"), flow("dst_port")
     has_ports = flow("transport").is_in(["tcp", "udp"]).fill_null(True)
-    from_server = (source < FIRST_USER_PORT) | (source.is_in(DISCOVERY_PORTS) & (flow("transport") == "udp"))
+    is_udp = (flow("transport") == "udp").fill_null(False)
+    from_server = is_udp & source.is_in(UDP_SERVERS) | (source < FIRST_USER_PORT) & (~is_udp | format.one_way)
     from_server &= (destination >= FIRST_USER_PORT) & (source != destination)
     unanswered = silent
     if format.one_way:

@@ -22,6 +22,7 @@ ntp &= (pl.col("bytes_sent") / pl.col("packets_sent")).is_between(48, 110).fill_
 routine = ntp | application.is_in(["dns", "dhcp"]) | (~tcp & (application == "") & port.is_in([53, 67]))
 
 mostly_failing = 2 * pl.col("conversation failed flows 1d") >= pl.col("conversation flows 1d")
+same_sizes = pl.col("conversation same size") >= 0.7
 varied_sizes = pl.col("conversation same size") < 0.4
 
 # These are worked out only for the flows that pass a signal's first level, so only allowances can use them.

@@ -1,6 +1,7 @@
 """One host's behaviour of one kind, with the flows that show it."""
 
 import hashlib
+import heapq
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -100,7 +101,7 @@ class Incident:
 
 
 def busiest(counts: Counter[Any], most: int = SHOWN) -> list[Any]:
-    return sorted(counts, key=lambda name: (-counts[name], name))[:most]
+    return heapq.nsmallest(most, counts, key=lambda name: (-counts[name], name))
 
 
 def iso(microseconds: int, zoned: bool) -> str:

@@ -8,6 +8,7 @@ from nidsline.incidents.incident import MOST_COUNTED, Incident, busiest
 from nidsline.incidents.signals import CLASSIFIED, PAIR, UNUSUAL
 
 PER = {"1m": "a minute", "1h": "an hour", "1d": "a day"}
+NOT_RATES = ("regular calls in a row", "open connections")
 UNITS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
@@ -36,7 +37,7 @@ def _what(incident: Incident) -> str:
         others = (
             f"with {_named(incident.sources, '{}', 'sources')} in all, " if incident.is_distributed else ""
         )
-        sent = size(incident.bytes_sent) if incident.signal.unit == "unanswered packets" else f"{flows} flows"
+        sent = size(incident.bytes_sent) if incident.signal.unit == "packets" else f"{flows} flows"
         return f"{others}sent {sent} to {where} in {period}{answers if incident.failed else ''}"
     if kind == "brute-force":
         return f"made {flows} connections of much the same size to {where} in {period}"
@@ -54,7 +55,7 @@ def _against_the_usual(incident: Incident) -> str:
         measured = f"up to {alerts:,.0f} of {flows:,.0f} in {PER[signal.span]}"
         return f"{measured}, where false alarms would give {expected:,.1f}"
     measured = f"up to {amount(peak['value'], signal.unit)}"
-    measured += "" if signal.unit.startswith("regular") else f" in {PER[signal.span]}"
+    measured += "" if signal.unit in NOT_RATES else f" in {PER[signal.span]}"
     if peak["no baseline"]:
         return f"{measured}, where under {amount(signal.levels[0], signal.unit, False)} is usual"
     if signal.kind == "beacon":

@@ -21,6 +21,7 @@ from nidsline.incidents.conditions import (
     outbound,
     port,
     routine,
+    same_sizes,
     shell,
     tcp,
     traceroute,
@@ -163,31 +164,47 @@ def beacons() -> list[Signal]:
 
 
 def floods() -> list[Signal]:
+    gateway = Allowance(~mostly_failing & varied_sizes, pl.when(no_baseline).then(10).otherwise(4), MEDIUM)
+    minutes, packets = pl.col("seconds").fill_null(0) / 60, pl.col("packets_sent")
     of_flows = Signal(
         kind="flood",
         unit="flows",
         span="1m",
         scope=CONVERSATION,
         value=pl.col("conversation flows 1m"),
-        levels=(60, 120, 2000),
+        levels=(30, 60, 1500),
         when=mostly_failing | ~login,
         allowances=(
-            Allowance(~mostly_failing & ~tcp, 30),  # each query of a resolver's client is a flow
-            Allowance(
-                ~mostly_failing & varied_sizes, pl.when(no_baseline).then(10).otherwise(4), MEDIUM
-            ),  # a gateway
-            Allowance(multicast | mostly_failing & routine, 10),
+            gateway,
+            Allowance(~same_sizes, 2),
+            Allowance(~mostly_failing & ~tcp, 60),  # each query of a resolver's client is a flow
+            Allowance(multicast | mostly_failing & routine, 20),
         ),
+        noise=NEVER,
+    )
+    of_connections = Signal(  # a browser keeps six open to a server
+        kind="flood",
+        unit="open connections",
+        span="1m",
+        scope=CONVERSATION,
+        value=pl.col("conversation open flows 1m"),
+        levels=(20, 40, 1000),
+        when=tcp & ~login,
+        allowances=(gateway, Allowance(~same_sizes, 2)),
         noise=NEVER,
     )
     of_packets = Signal(
         kind="flood",
-        unit="unanswered packets",
+        unit="packets",
         span="1m",
         scope=CONVERSATION,
-        value=pl.col("conversation failed packets 1m") / (pl.col("seconds").fill_null(0) / 60).clip(1),
-        levels=(60_000, 120_000, 2_000_000),
-        flows=failed,
+        value=pl.max_horizontal(
+            pl.col("conversation failed packets 1m") / minutes.clip(1),
+            pl.when(packets >= 1000).then(packets / minutes.clip(1 / 60)),
+        ),
+        levels=(30_000, 60_000, 2_000_000),
+        flows=failed | (pl.col("transport") == "icmp"),
+        allowances=(Allowance(multicast, 10),),
         noise=NEVER,
     )
     distributed = Signal(
@@ -201,7 +218,7 @@ def floods() -> list[Signal]:
         allowances=(Allowance(multicast, math.inf),),
         noise=NEVER,
     )
-    return [of_flows, of_packets, distributed]
+    return [of_flows, of_connections, of_packets, distributed]
 
 
 def guessing(unit: str, span: str, levels: Levels, when: pl.Expr) -> Signal:
@@ -255,16 +272,14 @@ def alerts(kind: str, span: str, levels: Levels, at_most: int) -> Signal:
     )
 
 
-_unrecognised_login = (
-    tcp & ~login & ~web & (pl.col("packets_sent") >= 6) & (pl.col("conversation same size") >= 0.7)
-)
+_unrecognised_login = tcp & ~login & ~web & (pl.col("packets_sent") >= 6) & same_sizes
 BEHAVIOUR = (
     *scans("1h", 20),
     *scans("1d", 30),
     *beacons(),
     *floods(),
-    guessing("logins", "1m", (10, 20, 400), login),
-    guessing("logins", "1h", (20, 40, 1000), login),
+    guessing("login connections", "1m", (8, 15, 400), login),
+    guessing("login connections", "1h", (20, 40, 1000), login),
     guessing("connections", "1m", (20, 40, 1000), _unrecognised_login),
     upload(),
 )
