@@ -90,27 +90,39 @@ def score(
 
 @app.command()
 def serve(
-    model: ModelArgument,
+    model: Annotated[
+        str | None,
+        typer.Argument(help="Adds its baseline and its alerts: an experiment, a model's id or a folder."),
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free one.")] = 8000,
     host: Annotated[str, typer.Option(help="Beyond loopback, a token is needed.")] = "127.0.0.1",
     token: Annotated[
         str | None, typer.Option(envvar="NIDSLINE_TOKEN", help="What clients must present.")
     ] = None,
     upload_limit: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload.")] = 200,
+    local: LocalOption = None,
+    timezone: TimezoneOption = None,
+    date_order: DateOrderOption = None,
     trust_code: TrustCode = False,
 ) -> None:
-    """Score over HTTP, with a page to drop files on."""
+    """Serve a page to drop traffic on and triage its incidents, and an API. Needs no project."""
     loopback = ("127.0.0.1", "localhost", "::1")
     if host not in loopback and not token:
         raise UserError(f"Listening on {host} lets others in, so it needs a token. Set NIDSLINE_TOKEN.")
 
     import uvicorn
 
-    from nidsline.registry.names import follow
+    from nidsline.incidents.inside import parse_networks
+    from nidsline.reading.hints import Hints
+    from nidsline.registry.names import follow, project_with
     from nidsline.server.app import create_app
+    from nidsline.server.findings import Site
 
-    application = create_app(follow(model, trust_code), upload_limit, token, loopback)
+    hints = Hints(timezone=timezone, date_order=date_order)
+    site = Site(model, project_with(model), parse_networks(local or ()), hints)
+    deployed = follow(model, trust_code) if model else None
+    application = create_app(deployed, upload_limit, token, loopback, site)
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     with socket.create_server((host, port), family=family) as listener:
-        print(f"Serving {model} at http://{shown}:{listener.getsockname()[1]}/", flush=True)
+        print(f"Serving {model or 'incidents'} at http://{shown}:{listener.getsockname()[1]}/", flush=True)
         uvicorn.Server(uvicorn.Config(application, log_level="warning")).run([listener])

@@ -1,7 +1,7 @@
 """HRC: choose features, forecast the stream's next window, gate the forecast, and name its attacks."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -97,6 +97,12 @@ class Hrc(TorchDetector[HrcSettings]):
     def predict_proba(self, x: np.ndarray) -> np.ndarray:
         """Takes `x` as one whole capture."""
         return self.stream()(x, None).probabilities
+
+    def contributions(
+        self, x: np.ndarray, spans: Sequence[tuple[int, int]], benign: np.ndarray
+    ) -> np.ndarray:
+        """For the rows before the first forecast, which alone are judged by their own features."""
+        return self.per_record.contributions(x, spans, benign)
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -66,7 +66,8 @@ def fit(
             f"Its threshold rests on {benign:,} benign validation rows, and a budget of {100 * budget:g}% "
             f"needs {FEWEST_ALARMS / budget:,.0f}. Expect other false-alarm rates, or add benign traffic."
         )
-    model = Model(name, data.features, detector, Reference.fit(data.real.x, data.real.y), threshold)
+    reference = Reference.fit(data.real.x, data.real.y, encoder.outputs)
+    model = Model(name, data.features, detector, reference, threshold)
     if data.peaks is not None:
         benign_rows = data.validation.x[thinned(np.flatnonzero(data.validation.y == 0))]
         alerts = np.zeros(0, bool)

@@ -179,9 +179,9 @@ class Scorer:
         if self.novelty:
             predicted = predicted.with_columns(unusual=model.is_unusual(x))
         if self.explain:
-            predicted = predicted.with_columns(
-                evidence=evidence(model, x, values, predicted["alert"].to_numpy())
-            )
+            # A forecast was made before its record arrived, so owes nothing to that record's features.
+            own = predicted["alert"] & ~predicted.get_column("forecasted", default=pl.Series([False]))
+            predicted = predicted.with_columns(evidence=evidence(model, x, values, own.to_numpy()))
         self._note(values, x, predicted)
         if len(damaged):
             predicted = predicted.select(pl.all().gather(pl.lit(_places(frame["error"].is_null()))))
@@ -219,7 +219,7 @@ class Scorer:
         """Where the traffic is unlike what the model was trained on."""
         model = self.model
         sample = self._sample[np.isfinite(self._priorities)]
-        moved = ", ".join(list(model.reference.drifted(sample, model.features.encoder.outputs))[:5])
+        moved = ", ".join(model.reference.unfamiliar(sample, model.features.encoder.outputs)[:5])
         empty = [
             n
             for n, count in self._empty.items()

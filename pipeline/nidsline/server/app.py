@@ -1,164 +1,199 @@
-"""Scoring over HTTP."""
+"""Incidents and scores over HTTP."""
 
 import secrets
-import shutil
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections import deque
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from threading import Lock
-from typing import Annotated, Any, Literal
+from typing import IO, Annotated, Any
 
-import polars as pl
-from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response, UploadFile
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field
+from starlette.requests import ClientDisconnect
 
 from nidsline.errors import UserError
+from nidsline.incidents.outputs import HEADERS, WRITERS
+from nidsline.incidents.store import give_verdict
 from nidsline.model import outputs
 from nidsline.model.scoring import Scorer
 from nidsline.model.trained import Model
-from nidsline.reading.sources import Source, find
-from nidsline.server.view import view
+from nidsline.reading.sources import Source
+from nidsline.server import answers
+from nidsline.server.description import describe
+from nidsline.server.findings import Site, find_incidents, find_scores, scored, shows_hosts
+from nidsline.server.guard import Guard
+from nidsline.server.options import (
+    Export,
+    IncidentOptions,
+    Options,
+    ScoreOptions,
+    Verdict,
+    from_query_or_form,
+)
+from nidsline.server.uploads import MAX_RECORDS, Job, Progress, Work
 
 STATIC = Path(__file__).with_name("static")
-UNPACKS_BY = 20
-MAX_RECORDS = 5_000_000
-MAX_FILES = 1_000
-MEDIA = {"csv": "text/csv", "jsonl": "application/x-ndjson", "parquet": "application/vnd.apache.parquet"}
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:",
-    "X-Content-Type-Options": "nosniff",
-}
+LINES = "application/x-ndjson"
+MEDIA = {"csv": "text/csv", "jsonl": LINES, "ecs": LINES, "parquet": "application/vnd.apache.parquet"}
+KEPT_UPLOADS = 16
+NO_MODEL = "This server has no model. Use /incidents, or start it as `nids serve MODEL`."
+NO_PROJECT = (
+    "Verdicts are kept in a project, and this server was started outside one. "
+    "Make one with `nids init`, and run `nids serve` in it."
+)
 
-
-class Options(BaseModel, extra="forbid"):
-    to: Literal["csv", "jsonl", "parquet"] = Field("csv", description="csv, jsonl or parquet.")
-    alerts_only: bool = Field(False, description="Leave out the other records.")
-    explain: bool = Field(False, description="Name the features behind each alert.")
+Record = dict[str, Any]
 
 
 def create_app(
-    deployed: Callable[[], Model], upload_mb: int, token: str | None = None, hosts: tuple[str, ...] = ()
+    deployed: Callable[[], Model] | None,
+    upload_mb: int,
+    token: str | None = None,
+    hosts: tuple[str, ...] = (),
+    site: Site = Site(),  # noqa: B008 (it is frozen)
 ) -> FastAPI:
-    """With no token, only requests addressed to `hosts` are answered, which stops DNS rebinding."""
     app = FastAPI(
         title="nidsline",
         version=version("nidsline"),
-        description=f"Scores traffic files of up to {upload_mb} MB and {MAX_RECORDS:,} records.",
+        description=f"Takes traffic files of up to {upload_mb} MB and {MAX_RECORDS:,} records.",
         docs_url=None,  # FastAPI's own pages load scripts from the network
         redoc_url=None,
+        exception_handlers=dict.fromkeys((UserError, RequestValidationError, ClientDisconnect), _refuse),
     )
+    app.add_middleware(Guard, token=token, hosts=hosts, upload_mb=upload_mb)
     api = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [])
-    one_at_a_time = Lock()
+    turn, recent = Lock(), deque[tuple[str, dict[str, Record]]](maxlen=KEPT_UPLOADS)
 
-    def refusal(request: Request) -> tuple[int, str] | None:
-        """Decided before any of the body is read."""
-        given, path = request.headers.get("authorization", ""), request.url.path
-        public = request.method == "GET" and path != "/model"
-        if token and not public and not secrets.compare_digest(given.encode(), f"Bearer {token}".encode()):
-            return 401, "This server needs its token, as the header `Authorization: Bearer TOKEN`."
-        if not token and request.url.hostname not in hosts:
-            return 400, f"Without a token, this server answers only at {', '.join(hosts)}."
-        own = f"{request.url.scheme}://{request.url.netloc}"
-        if not token and request.method != "GET" and request.headers.get("origin", own) != own:
-            return 403, "Without a token, this server takes no requests from the pages of other sites."
-        size = request.headers.get("content-length", "")
-        if request.method == "POST" and (not size.isdigit() or "transfer-encoding" in request.headers):
-            return 411, "An upload needs a Content-Length header."
-        if request.method == "POST" and int(size) > upload_mb << 20:
-            return 413, f"The upload limit is {upload_mb} MB. Compress the file, or use `nids score`."
-        return None
+    def start(files: list[UploadFile], work: Work) -> Job:
+        return Job(files, work, turn, upload_mb)
 
-    @app.middleware("http")
-    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        refused = refusal(request)
-        response = JSONResponse({"detail": refused[1]}, refused[0]) if refused else await answer(request)
-        response.headers.update(HEADERS)
-        return response
+    def needed_model() -> Model:
+        if deployed is None:
+            raise HTTPException(404, NO_MODEL)
+        return deployed()
 
-    @app.exception_handler(UserError)
-    def refuse(_: Request, error: UserError) -> Response:
-        return JSONResponse({"detail": str(error)}, 422)
+    @api.post("/incidents", summary="Find the incidents in traffic", responses=answers.INCIDENTS)
+    async def incidents(
+        request: Request,
+        file: list[UploadFile],
+        options: Annotated[IncidentOptions, Depends(from_query_or_form(IncidentOptions))],
+    ) -> Response:
+        """Send each file as the form field `file`. With a model, `scores` is as /summary gives it.
+        For records with no time or no addresses, that is all there is, and `incidents` is null."""
 
-    @contextmanager
-    def scoring(uploads: list[UploadFile], explain: bool) -> Iterator[tuple[Scorer, Iterator[pl.DataFrame]]]:
-        with one_at_a_time, TemporaryDirectory() as folder:
-            model, limit = deployed(), UNPACKS_BY * upload_mb << 20
-            scorer = Scorer(model, _sources(uploads, Path(folder), limit), explain)
-            yield scorer, _bounded(scorer)
+        def work(sources: list[Source], progress: Progress) -> Record:
+            model, upload = deployed() if deployed else None, secrets.token_hex(8)
+            if model and options.to == "json" and not shows_hosts(model, sources, site):
+                found = find_scores(model, sources, site, progress)
+            else:
+                found = find_incidents(model, sources, site, progress)
+                recent.append((upload, {each["id"]: _plain(each) for each in found["incidents"]}))
+                found["incidents"] = options.select(found["incidents"])
+            return {"upload": upload, "model": model and describe(model, site.name), **found}
 
-    @api.get("/model", summary="Describe the model")
-    def describe() -> dict[str, Any]:
-        """Its name and hash, its classes, the features that it needs, and the upload limit."""
-        model = deployed()
-        return {
-            "model": model.id,
-            "format": model.features.format.title,
-            "classes": model.classes,
-            "features": model.features.names,
-            "threshold": model.threshold,
-            "simulated": model.simulated,
-            "upload_limit_mb": upload_mb,
-        }
+        if options.progress and options.to != "json":
+            raise UserError(f"progress cannot be mixed into {options.to}. Leave out one of them.")
+        if options.progress:
+            return StreamingResponse(start(file, work).events(request), media_type=LINES)
+        found = await start(file, work).result(request)
+        if options.to == "json":
+            return JSONResponse(found)
+        return _written(list(map(_plain, found["incidents"])), options.to)
 
-    @api.post("/score", summary="Score a traffic file", response_class=StreamingResponse)
-    def score(file: list[UploadFile], options: Annotated[Options, Query()]) -> StreamingResponse:
+    @api.post("/export", summary="Download some incidents", responses=answers.EXPORT, response_class=Response)
+    def export(wanted: Export) -> Response:
+        """Those of a recent upload, without sending it again."""
+        records = dict(recent).get(wanted.upload)
+        if records is None or not records.keys() >= set(wanted.incidents):
+            raise HTTPException(404, "The server does not have these incidents. Send the files again.")
+        return _written([records[id] for id in wanted.incidents], wanted.to)
+
+    @api.post("/feedback", summary="Mark an incident as benign or as an attack", responses=answers.FEEDBACK)
+    def feedback(verdict: Verdict) -> Record:
+        """As `nids feedback` does, it writes rules to a file of the project."""
+        if site.project is None:
+            raise HTTPException(409, NO_PROJECT)
+        experiment = deployed().name if deployed else None
+        rules = give_verdict(site.project, experiment, verdict.incident, verdict.label)
+        for _, records in list(recent):
+            records.get(verdict.incident, {})["verdict"] = rules[0]["label"]
+        path = site.project.feedback(experiment).relative_to(site.project.root)
+        return {"verdict": rules[0]["label"], "file": path.as_posix(), "rules": rules}
+
+    @api.post("/score", summary="Score each record", responses=answers.SCORE, response_class=Response)
+    async def score(
+        request: Request,
+        file: list[UploadFile],
+        options: Annotated[ScoreOptions, Depends(from_query_or_form(ScoreOptions))],
+    ) -> Response:
         """Send each file as the form field `file`. The answer has the rows that `nids score` writes."""
-        result = TemporaryFile()  # noqa: SIM115 (the response reads it, then closes it)
-        with scoring(file, options.explain) as (_, frames):
-            wanted = (frame.filter("alert") if options.alerts_only else frame for frame in frames)
-            outputs.write(wanted, result, options.to)
+
+        def work(sources: list[Source], progress: Progress) -> IO[bytes]:
+            frames = scored(Scorer(needed_model(), sources, options.explain, hints=site.hints), progress)
+            result = TemporaryFile()  # noqa: SIM115 (the response reads it, then closes it)
+            outputs.write(
+                outputs.alerts(frames, False) if options.alerts_only else frames, result, options.to
+            )
+            return result
+
+        result = await start(file, work).result(request)
         return StreamingResponse(_drain(result), media_type=MEDIA[options.to])
 
-    @api.post("/summary", summary="Summarise a traffic file")
-    def summary(file: list[UploadFile]) -> dict[str, Any]:
+    @api.post("/summary", summary="Summarise the scores", responses=answers.SUMMARY)
+    async def summary(
+        request: Request, file: list[UploadFile], _: Annotated[Options, Depends(from_query_or_form(Options))]
+    ) -> Record:
         """Send each file as the form field `file`. The answer has counts, a timeline and top alerts."""
-        with scoring(file, explain=True) as (scorer, frames):
-            return view(scorer, frames)
+        job = start(file, lambda sources, progress: find_scores(needed_model(), sources, site, progress))
+        return (await job.result(request))["scores"]
 
-    @app.get("/health", summary="Check that the server is up")
+    @api.get("/model", summary="Describe the model", responses=answers.MODEL)
+    def model() -> Record:
+        """Its name and hash, its classes, the features that it needs, its lineage, and the upload limit."""
+        return describe(needed_model(), site.name) | {"upload_limit_mb": upload_mb}
+
+    @api.get("/server", summary="Describe the server", responses=answers.SERVER)
+    def server() -> Record:
+        """Its model, if it has one; its upload limit; and why it takes no verdicts, if it takes none."""
+        return {
+            "model": describe(deployed(), site.name) if deployed else None,
+            "upload_limit_mb": upload_mb,
+            "no_feedback": None if site.project else NO_PROJECT,
+        }
+
+    app.include_router(api)
+
+    @app.get("/health", summary="Check that the server is up", responses=answers.HEALTH)
     def health() -> dict[str, str]:
         return {"status": "ok"}
 
-    app.include_router(api)
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
     app.add_api_route("/docs", lambda: FileResponse(STATIC / "docs.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
 
 
-def _sources(uploads: list[UploadFile], folder: Path, limit: int) -> list[Source]:
-    """The files share the limit on their unpacked size."""
-    sources = []
-    for number, upload in enumerate(uploads):
-        name = upload.filename or "upload"
-        path = folder / f"{number}{'.zip' if name.lower().endswith('.zip') else ''}"
-        with path.open("wb") as file:
-            shutil.copyfileobj(upload.file, file)
-        found = [replace(source, limit=limit // len(uploads)) for source in find(path, name)]
-        for first in found[:1]:
-            first.check_size(sum(source.size for source in found))
-        sources += found
-        if len(sources) > MAX_FILES:
-            raise UserError(f"The upload holds over {MAX_FILES:,} files. Send it in parts.")
-    return sources
+async def _refuse(_: Request, error: Exception) -> Response:
+    if not isinstance(error, RequestValidationError):
+        return JSONResponse({"detail": str(error)}, 422)
+    faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+    return JSONResponse({"detail": f"{'; '.join(faults)}. /docs lists what a request takes."}, 422)
 
 
-def _bounded(scorer: Scorer) -> Iterator[pl.DataFrame]:
-    for frame in scorer:
-        if scorer.records > MAX_RECORDS:
-            raise UserError(
-                f"The upload has over {MAX_RECORDS:,} records. Send it in parts, or use `nids score`."
-            )
-        yield frame
+def _plain(incident: Record) -> Record:
+    return {name: value for name, value in incident.items() if name != "details"}
 
 
-def _drain(file: Any) -> Iterator[bytes]:
+def _written(records: list[Record], kind: str) -> Response:
+    return Response(HEADERS.get(kind, "") + WRITERS[kind](records), media_type=MEDIA[kind])
+
+
+def _drain(file: IO[bytes]) -> Iterator[bytes]:
     with file:
         file.seek(0)
         yield from iter(lambda: file.read(1 << 20), b"")
