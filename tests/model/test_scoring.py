@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -8,11 +9,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+import logs
 import nidsline
 from nidsline.data import parts
 from nidsline.errors import UserError
 from nidsline.model.scoring import Scorer, frame_source
 from nidsline.project.dvc import environment
+from nidsline.reading.sources import find
 from support import fitted, run, simulated
 
 
@@ -76,6 +79,58 @@ def test_drift_is_reported_only_when_there_is_some(model, table):
     assert [len(pl.concat(scorer)) for scorer in scorers] == [1000, 1000]
     assert scorers[0].warnings() == []
     assert scorers[1].warnings()[0].endswith("Moved most: flow_duration.")
+
+
+def drift(model, path):
+    scorer = Scorer(model, find(path))
+    assert len(pl.concat(scorer)) >= 500
+    return [warning for warning in scorer.warnings() if "drifted" in warning]
+
+
+@pytest.mark.parametrize(
+    "split",
+    [
+        {"protocol": "random", "caps": {"Benign": 100}},
+        {"protocol": "strict", "drop_duplicates": True},
+        {"protocol": "temporal"},
+        {"protocol": "temporal", "context": True},
+    ],
+    ids=str,
+)
+def test_the_training_file_has_not_drifted_but_a_changed_copy_has(tmp_path, split):
+    """It has an attack, a monitor's equal flows, and slower flows at its end."""
+    flows = logs.attacked(logs.office(2000), 600)
+    flows[::3] = [logs.flow(each["ts"] - flows[0]["ts"], "10.0.2.2", 443, 90, 0.5) for each in flows[::3]]
+    for each in flows:
+        each["label"] = "Attack" if each["id.orig_h"] == logs.ATTACKER else "Benign"
+    for each in flows[-500:] if split["protocol"] == "temporal" else ():
+        each["duration"] += 60
+    path = logs.write(tmp_path / "raw/conn.log", flows)
+    model = fitted(tmp_path, split=split, rounds=3)
+    assert drift(model, path) == []
+    slow = logs.write(tmp_path / "slow.log", [each | {"duration": each["duration"] + 9} for each in flows])
+    assert "Moved most: duration" in drift(model, slow)[0]
+
+
+def test_a_short_log_has_not_drifted_for_a_model_with_context(tmp_path):
+    logs.write(tmp_path / "raw/conn.log", [each | {"label": "Benign"} for each in logs.office(6000)])
+    model = fitted(tmp_path, model="novelty", split={"protocol": "temporal", "context": True}, prototypes=8)
+    assert drift(model, logs.write(tmp_path / "short.log", logs.office(600, seed=1))) == []
+
+
+def test_the_usual_values_are_those_of_the_benign_training_rows(tmp_path):
+    model = fitted(tmp_path)
+    benign = parts.scan(tmp_path / "split/train").collect().filter(label="Benign")
+    evidence = model.score(tmp_path / "raw", explain=True)["evidence"].drop_nulls()
+    usual = dict(re.findall(r"(\w+)=\S* \(usually (\S+)\)", " ".join(evidence)))
+    assert len(usual) > 3
+    for name, value in usual.items():
+        if benign[name].dtype.is_float():
+            assert float(value) == pytest.approx(benign[name].median(), rel=0.02, abs=1e-4)
+        else:
+            assert value == (
+                benign[name].mode()[0] if benign[name].unique_counts().max() * 2 >= len(benign) else "mixed"
+            )
 
 
 @pytest.mark.parametrize("name", ["boosted", "naive-bayes", "novelty"])

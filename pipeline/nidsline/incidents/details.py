@@ -37,8 +37,8 @@ def details(incident: Incident, zoned: bool, explained: pl.DataFrame) -> dict[st
 def _measure(incident: Incident) -> dict[str, Any]:
     """The value that made it an incident, beside the usual one."""
     signal, peak = incident.signal, incident.peak
-    value, bound = peak["value"], ""
-    if signal.kind in (CLASSIFIED, UNUSUAL):
+    value, bound, is_alerts = peak["value"], "", signal.kind in (CLASSIFIED, UNUSUAL)
+    if is_alerts:
         value, basis = peak[f"{signal.kind} {signal.span}"], "Expected false alarms"
         usual = peak[f"{signal.kind} rate"] * peak[f"host flows {signal.span}"]
     elif peak["no baseline"]:
@@ -51,7 +51,7 @@ def _measure(incident: Incident) -> dict[str, Any]:
         "value": value,
         "value_text": amount(value, signal.unit, False),
         "usual": usual,
-        "usual_text": bound + amount(usual, signal.unit, False),
+        "usual_text": f"{usual:,.1f}" if is_alerts else bound + amount(usual, signal.unit, False),
         "usual_basis": basis,
     }
 

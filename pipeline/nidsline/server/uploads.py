@@ -46,7 +46,7 @@ class Job:
         return self._task.result()
 
     async def events(self, request: Request) -> AsyncIterator[str]:
-        """JSON lines: the `records` read so far, again and again, and then a `result` or an error's `detail`."""
+        """JSON lines of the `records` read so far, and at last a `result` or an error's `detail`."""
         with suppress(ClientDisconnect):
             async for _ in self._heartbeats(request):
                 yield json.dumps({"records": self._records}) + "\n"

@@ -31,17 +31,23 @@ function send(path, body, prepare = () => {}) {
   });
 }
 
+function formOf(files) {
+  const form = new FormData();
+  for (const { name, file } of files) form.append("file", file, name);
+  return form;
+}
+
 export const describeServer = async () => JSON.parse(await send("server"));
 
 export const giveVerdict = async (incident, label) => JSON.parse(await send("feedback", JSON.stringify({ incident, label })));
 
 export const exportIncidents = (upload, incidents, to) => send("export", JSON.stringify({ upload, incidents, to }));
 
+export const exportAlerts = (files) => send("score?alerts_only=true&explain=true", formOf(files));
+
 export async function findIncidents(files, { signal, onSent, onRead }) {
   signal.throwIfAborted();
-  const form = new FormData();
-  for (const { name, file } of files) form.append("file", file, name);
-  const lines = await send("incidents?progress=true", form, (request) => {
+  const lines = await send("incidents?progress=true", formOf(files), (request) => {
     signal.addEventListener("abort", () => request.abort());
     request.upload.onprogress = ({ loaded, total }) => onSent(loaded / total);
     request.onprogress = () => {

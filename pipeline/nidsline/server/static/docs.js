@@ -1,5 +1,5 @@
 // The API's page, made from its OpenAPI description.
-import { fill, html, table } from "./dom.js";
+import { fill, html, prose, table } from "./dom.js";
 
 const api = await (await fetch("openapi.json")).json();
 
@@ -21,12 +21,12 @@ function endpoint(path, method, operation) {
     "section",
     { class: "card" },
     html("h2", {}, html("span", { class: "method" }, method.toUpperCase()), ` ${path}`),
-    html("p", {}, `${operation.summary}. ${operation.description ?? ""}`),
-    html("pre", { tabindex: 0 }, command.filter(Boolean).join(" ")),
+    html("p", {}, prose(`${operation.summary}. ${operation.description ?? ""}`)),
+    html("pre", {}, command.filter(Boolean).join(" ")),
     options.length > 0 &&
-      table(["Option", "Default", "Meaning"], options.map(([name, each]) => [name, String(each.default ?? ""), each.description])),
+      table(["Option", "Default", "Meaning"], options.map(([name, each]) => [name, String(each.default ?? ""), html("span", {}, prose(each.description))])),
     html("h3", {}, "Answer, abridged"),
-    html("pre", { tabindex: 0 }, typeof example === "string" ? example : JSON.stringify(example, null, 2)),
+    html("pre", {}, typeof example === "string" ? example : JSON.stringify(example, null, 2)),
     Object.keys(errors).length > 0 &&
       table(["Error", "Cause"], Object.entries(errors).map(([status, error]) => [status, error.description])),
   );

@@ -19,7 +19,16 @@ export const html = (tag, attributes, ...children) => made(document.createElemen
 export const svg = (tag, attributes, ...children) =>
   made(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const quiet = (...children) => html("p", { class: "quiet" }, ...children);
+// With what stands in backticks as code.
+export const prose = (text) => text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? html("code", {}, piece) : piece));
+
+export const quiet = (text) => html("p", { class: "quiet" }, prose(text));
+
+export function save(name, content) {
+  const href = URL.createObjectURL(new Blob([content]));
+  html("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
 
 export const section = (title, ...children) => html("section", {}, html("h3", {}, title), ...children);
 

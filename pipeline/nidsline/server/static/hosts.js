@@ -1,12 +1,13 @@
 // The incidents by host, with the controls that filter, sort and download them.
 import { exportIncidents } from "./api.js";
 import { axis, timeScale } from "./charts.js";
-import { fill, html, quiet } from "./dom.js";
+import { fill, html, quiet, save } from "./dom.js";
 import { count, instant, plural } from "./format.js";
 import { incidentRow } from "./incident.js";
 
 const SEVERITIES = ["high", "medium", "low"];
 const HOSTS_AT_ONCE = 30;
+const INCIDENTS_AT_FIRST = 3; // of each host, so that a noisy one does not push the others out of sight
 const ORDERS = {
   "Most serious first": (incident) => -incident.score,
   "Latest first": (incident) => -instant(incident.last_seen),
@@ -47,11 +48,19 @@ export function hostList({ incidents, upload }, context) {
     return incidents.filter(passes).sort((a, b) => ORDERS[order](a) - ORDERS[order](b));
   }
 
+  // A row is made once, so that it stays open while the filters change.
+  const row = (each) => rows.get(each) ?? rows.set(each, incidentRow(each, scale, context)).get(each);
+
   function card([host, own]) {
-    for (const each of own) if (!rows.has(each)) rows.set(each, incidentRow(each, scale, context));
+    const rest = own.slice(INCIDENTS_AT_FIRST);
+    const unfold = ({ target }) => {
+      target.replaceWith(...rest.map(row));
+      row(rest[0]).firstChild.focus();
+    };
+    const more = rest.length > 0 && html("button", { class: "rest", onclick: unfold }, `Show ${count(rest.length)} more of this host`);
     const worst = SEVERITIES.find((severity) => own.some((each) => each.severity === severity));
     const name = html("div", { class: "name" }, html("h2", {}, host), quiet(plural(own.length, "incident")));
-    return html("article", { class: `host card ${worst}` }, name, html("div", {}, own.map((each) => rows.get(each))));
+    return html("article", { class: `host card ${worst}` }, name, html("div", {}, own.slice(0, INCIDENTS_AT_FIRST).map(row), more));
   }
 
   function draw(most) {
@@ -71,9 +80,7 @@ export function hostList({ incidents, upload }, context) {
   async function download(to) {
     menu.hidePopover();
     try {
-      const href = URL.createObjectURL(new Blob([await exportIncidents(upload, wanted().map((each) => each.id), to)]));
-      html("a", { href, download: `incidents.${DOWNLOADS[to][1]}` }).click();
-      URL.revokeObjectURL(href);
+      save(`incidents.${DOWNLOADS[to][1]}`, await exportIncidents(upload, wanted().map((each) => each.id), to));
     } catch (error) {
       context.onError(error);
     }
@@ -93,8 +100,8 @@ function mentions({ id, host, kind, reason, verdict, peers, ports }, words) {
 
 export function onKey(event) {
   if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
-  const lines = [...document.querySelectorAll(".incident > summary")];
-  const at = lines.findIndex((line) => line.parentNode.contains(event.target));
+  const lines = [...document.querySelectorAll(".incident > summary, .rest, .more")];
+  const at = lines.findIndex((line) => (line.closest(".incident") ?? line).contains(event.target));
   const next = { j: lines[at + 1], k: lines[at - 1], "/": document.querySelector("[type=search]") }[event.key];
   if (!next) return;
   event.preventDefault();

@@ -56,7 +56,7 @@ function opened(incident, context, onVerdict) {
       busiest(ports, "port"),
     ),
     section(flows.length < incident.flows ? `The first ${flows.length} of ${plural(incident.flows, "flow")}` : "Flows", flowTable(flows)),
-    section("Lineage", lineage(context.model), quiet("Incident ", html("code", {}, incident.id), `, with a score of ${incident.score} in 100.`)),
+    section("Lineage", lineage(context.model), quiet(`Incident \`${incident.id}\`, with a score of ${incident.score} in 100.`)),
   );
 }
 

@@ -1,6 +1,6 @@
 // The page's states: waiting for files, working on them, and showing what they gave.
 import { Locked, describeServer, findIncidents, useToken } from "./api.js";
-import { fill } from "./dom.js";
+import { fill, prose } from "./dom.js";
 import { check, chosen, dropped } from "./files.js";
 import { plural } from "./format.js";
 import { onKey } from "./hosts.js";
@@ -23,7 +23,7 @@ function showModel(model) {
 }
 
 function showError(error) {
-  $("error").textContent = error.message;
+  fill($("error"), prose(error.message));
   if (error instanceof Locked) {
     $("access").hidden = false;
     $("token").select();
@@ -35,6 +35,11 @@ function showProgress(phase, share) {
   $("phase").textContent = phase;
   if (share === undefined) $("bar").removeAttribute("value");
   else $("bar").value = share;
+}
+
+function reading(records) {
+  if (records === null) return "Waiting for its turn";
+  return records ? `${plural(records, "record")} read` : "Reading";
 }
 
 async function connect() {
@@ -54,19 +59,19 @@ async function open(coming) {
   try {
     const files = await coming;
     signal.throwIfAborted();
-    if (!files.length) throw new Error("That is not a file. Drop a log, a capture or a folder.");
     $("names").textContent = files.length > 3 ? plural(files.length, "file") : files.map(({ name }) => name).join(", ");
     showProgress("Sending", 0);
     show("working");
     const server = await connect();
     await check(files, server.upload_limit_mb);
+    const began = Date.now();
     const result = await findIncidents(files, {
       signal,
       onSent: (share) => showProgress(`Sending: ${Math.round(100 * share)}%`, share),
-      onRead: (records) => showProgress(records === null ? "Waiting for another upload to finish" : `${plural(records, "record")} read`),
+      onRead: (records) => showProgress(`${reading(records)}, ${Math.round((Date.now() - began) / 1000)} s`),
     });
     showModel(result.model);
-    fill($("result"), resultView(result, { noFeedback: server.no_feedback, onError: showError }));
+    fill($("result"), resultView(result, { files, noFeedback: server.no_feedback, onError: showError }));
     show("result");
     $("result").firstChild.focus();
   } catch (error) {
@@ -102,7 +107,7 @@ addEventListener("dragleave", () => document.body.classList.remove("dragging"));
 addEventListener("drop", (event) => {
   event.preventDefault();
   document.body.classList.remove("dragging");
-  open(dropped(event.dataTransfer));
+  if (event.dataTransfer.types.includes("Files")) open(dropped(event.dataTransfer));
 });
 addEventListener("keydown", onKey);
 connect().catch(showError);

@@ -16,7 +16,7 @@ export function resultView(result, context) {
     const nothing = html("p", { class: "card nothing" }, "No host scanned, called home, flooded, guessed passwords or uploaded a great deal.");
     views.Incidents = incidents.length ? hostList(result, { ...context, model: result.model, onVerdict }) : nothing;
   }
-  if (scores) views["The model's scores"] = scoreView(scores);
+  if (scores) views["The model's scores"] = scoreView(scores, context);
   return [
     title,
     html("p", { id: "summary", class: "quiet" }, result.summary),

@@ -1,6 +1,7 @@
 // A model's scores, record by record: all that there is for data with no time or addresses.
+import { exportAlerts } from "./api.js";
 import { axis, bars, percent } from "./charts.js";
-import { html, quiet, section, svg, table, terms } from "./dom.js";
+import { html, quiet, save, section, svg, table, terms } from "./dom.js";
 import { count, endpoint, moment, period, plural } from "./format.js";
 import { evidence } from "./model.js";
 
@@ -22,7 +23,7 @@ const COLUMNS = {
 
 export const alertCount = ({ labels }) => Object.entries(labels).reduce((sum, [label, rows]) => sum + (label === "Benign" ? 0 : rows), 0);
 
-export function scoreView(scores) {
+export function scoreView(scores, context) {
   const labels = Object.entries(scores.labels).map(([label, rows]) => [label, rows, count(rows)]);
   const host = (each) => [html("b", {}, each.host), count(each.alerts), each.first_seen && period(each.first_seen, each.last_seen)];
   const cards = [
@@ -34,7 +35,7 @@ export function scoreView(scores) {
       section("Records by label", bars(labels, "labels")),
       scores.hosts.length > 0 && section("Hosts with the most alerts", table(["Host", "Alerts", "First and last"], scores.hosts.map(host))),
     ),
-    scores.alerts.length > 0 && alertTable(scores),
+    scores.alerts.length > 0 && alertTable(scores, context),
   ];
   return html("div", { id: "scores" }, cards.filter(Boolean).map((each) => html("div", { class: "card" }, each)));
 }
@@ -78,13 +79,25 @@ function chart({ timeline, forecasts }) {
   );
 }
 
-function alertTable(scores) {
+function alertTable(scores, { files, onError }) {
   const { alerts } = scores;
   const columns = Object.keys(COLUMNS).filter((name) => name in alerts[0]).map((name) => COLUMNS[name]);
   const isAll = alerts.length === alertCount(scores);
+
+  async function download({ target }) {
+    target.disabled = true;
+    await exportAlerts(files).then((table) => save("alerts.csv", table), onError);
+    target.disabled = false;
+  }
+
   return section(
     isAll ? plural(alerts.length, "alert") : `${alerts.length} of ${plural(alertCount(scores), "alert")}`,
-    !isAll && quiet("The highest-scoring of each label and host. `nids score` writes them all."),
+    html(
+      "div",
+      { class: "caption" },
+      quiet(isAll ? "The highest-scoring first." : "The highest-scoring of each label and host."),
+      html("button", { onclick: download }, "Download all"),
+    ),
     table(columns.map(([heading]) => heading), alerts.map((alert) => columns.map(([, cell]) => cell(alert)))),
     terms(columns.filter((column) => column[2]).map(([heading, , meaning]) => [heading, meaning]), "listed"),
   );

@@ -1,10 +1,10 @@
 // Marking an incident as benign or as an attack, which is `nids feedback`.
 import { giveVerdict } from "./api.js";
-import { html } from "./dom.js";
+import { html, prose } from "./dom.js";
 import { plural } from "./format.js";
 
 export function verdictForm(incident, { model, noFeedback }, onVerdict) {
-  const outcome = html("output", { class: "quiet" }, noFeedback ?? "");
+  const outcome = html("output", { class: "quiet" }, prose(noFeedback ?? ""));
   const name = html("input", { required: true, maxlength: 200, placeholder: "The attack's name", "aria-label": "The attack's name" });
 
   async function mark(label) {
