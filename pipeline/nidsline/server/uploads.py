@@ -78,15 +78,15 @@ class Job:
 
 def _sources(uploads: list[UploadFile], folder: Path, limit: int) -> list[Source]:
     """The files share the limit on their unpacked size. A name with a slash is of a file in a folder."""
-    sources = []
+    sources, total = [], sum(upload.size or 0 for upload in uploads) or 1
     for number, upload in enumerate(uploads):
         name = upload.filename or "upload"
         path = folder / f"{number}{'.zip' if name.lower().endswith('.zip') else ''}"
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)
+        share = int(limit * (1 / len(uploads) + (upload.size or 0) / total) / 2)  # half of it by size
         found = [
-            replace(source, limit=limit // len(uploads), found=source.found or "/" in name)
-            for source in find(path, name)
+            replace(source, limit=share, found=source.found or "/" in name) for source in find(path, name)
         ]
         for first in found[:1]:
             first.check_size(sum(source.size for source in found))

@@ -5,6 +5,7 @@ import { hostList } from "./hosts.js";
 import { alertCount, scoreView } from "./scores.js";
 
 const NAMED_FILES = 4;
+const LONG_WARNING = 240; // characters
 const NO_HOSTS = "These records have no time or no addresses, so they show no hosts or incidents. Here are the model's scores for them.";
 
 export function resultView(result, context) {
@@ -21,7 +22,7 @@ export function resultView(result, context) {
     title,
     html("p", { id: "summary", class: "quiet" }, result.summary),
     fileList(Object.entries(result.files)),
-    ...result.warnings.map((warning) => html("p", { class: "notice warning" }, warning)),
+    ...result.warnings.map(warning),
     !incidents && quiet(NO_HOSTS),
     incidents && scores && tabs(views),
     ...Object.values(views),
@@ -40,6 +41,12 @@ function fileList(files) {
   const item = ([name, records]) => html("li", { class: "chip" }, html("b", {}, name), ` ${plural(records, "record")}`);
   const list = html("ul", { class: "files" }, files.map(item));
   return files.length > NAMED_FILES ? html("details", { class: "quiet" }, html("summary", {}, plural(files.length, "file")), list) : list;
+}
+
+function warning(text) {
+  const [, title, rest] = text.match(/^(.*?): (.*)$/s) ?? [];
+  if (text.length < LONG_WARNING || !title) return html("p", { class: "notice warning" }, text);
+  return html("details", { class: "notice warning" }, html("summary", {}, `${title}: ${rest.slice(0, 40)}…`), quiet(rest));
 }
 
 function tabs(views) {
