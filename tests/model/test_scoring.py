@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import subprocess
+from dataclasses import astuple, replace
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ import logs
 import nidsline
 from nidsline.data import parts
 from nidsline.errors import UserError
+from nidsline.evaluation.drift import Reference
 from nidsline.model.scoring import Scorer, frame_source
 from nidsline.project.dvc import environment
 from nidsline.reading.sources import find
@@ -79,6 +81,12 @@ def test_drift_is_reported_only_when_there_is_some(model, table):
     assert [len(pl.concat(scorer)) for scorer in scorers] == [1000, 1000]
     assert scorers[0].warnings() == []
     assert scorers[1].warnings()[0].endswith("Moved most: flow_duration.")
+
+
+def test_a_released_reference_still_finds_drift(model, table):
+    released = replace(model, reference=Reference(*astuple(model.reference)[:3]))
+    scorer = Scorer(released, [frame_source(table.with_columns(pl.col("Flow Duration") + "000"))])
+    assert len(pl.concat(scorer)) == 1000 and scorer.warnings()[0].endswith("Moved most: flow_duration.")
 
 
 def drift(model, path):

@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import nidsline
+from incidents import network
 from incidents.network import HOST, PEER
 from nidsline.project.folder import Project
 from nidsline.registry.names import follow
@@ -82,6 +83,16 @@ def test_incidents_are_sorted_filtered_and_downloaded(page, plain, log):
     assert pl.read_csv(download.value.path())["host"].to_list() == [SCANNER]
 
 
+def test_a_noisy_host_is_folded(page, plain, tmp_path):
+    t = network.traffic()
+    beacons = (t.flows(t.every(240), HOST, f"203.0.113.{n}", 443, 500, 900) for n in range(5))
+    shown(page, plain, network.office(tmp_path / "conn.log", *beacons, rows=1000))
+    own = page.locator(".host", has_text=HOST).locator(".incident")
+    expect(own).to_have_count(3)
+    page.get_by_text("Show 2 more").click()
+    expect(own).to_have_count(5)
+
+
 def test_verdicts_are_written_and_a_benign_incident_is_not_listed_again(page, log, tmp_path):
     with serving(project=Project(tmp_path)) as url:
         shown(page, url, log)
@@ -106,10 +117,12 @@ def test_three_files_or_their_folder_are_all_read_and_named(page, plain, log, tm
     (packed := folder / "conn.log.2.bz2").write_bytes(bz2.compress(log.read_bytes()))
     shown(page, plain, *paths, packed)
     expect(page.locator(".files b")).to_have_text(["conn.log", "conn.log.1", packed.name])
-    (folder / "README.md").write_text("The office's logs.")
+    for name in ("README", *range(20)):
+        (folder / f"{name}.md").write_text("The office's logs.")
     shown(page, plain, folder)
     expect(page.locator(".files b")).to_have_count(3)
-    expect(page.locator(".warning")).to_contain_text("Passed over: logs/README.md")
+    expect(page.locator(".warning")).to_contain_text("logs/README.md")
+    expect(page.locator(".warning summary")).to_contain_text("Passed over")
 
 
 @pytest.fixture
