@@ -7,10 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from nidsline.incidents.baseline import KEPT_FROM
 from nidsline.incidents.incident import Incident, busiest, iso
-from nidsline.incidents.reasons import PER, amount, duration, size
-from nidsline.incidents.signals import CLASSIFIED, UNUSUAL
+from nidsline.incidents.reasons import TIMER, duration, measure, size
 
 FLOW = "file line src_ip src_port dst_ip port transport seconds bytes_sent bytes_received failed".split()
 
@@ -19,7 +17,7 @@ def details(incident: Incident, zoned: bool, explained: pl.DataFrame) -> dict[st
     """`explained` has the `file`, `line` and `evidence` of a model's alerts on its first flows."""
     evidence = {(file, line): text for file, line, text in explained.rows()}
     return {
-        "measure": _measure(incident),
+        "measure": measure(incident),
         "facts": dict(_facts(incident)),
         **{name: _counts(getattr(incident, name)) for name in ("peers", "ports", "sources")},
         "step_seconds": incident.step,
@@ -34,35 +32,13 @@ def details(incident: Incident, zoned: bool, explained: pl.DataFrame) -> dict[st
     }
 
 
-def _measure(incident: Incident) -> dict[str, Any]:
-    """The value that made it an incident, beside the usual one."""
-    signal, peak = incident.signal, incident.peak
-    value, bound, is_alerts = peak["value"], "", signal.kind in (CLASSIFIED, UNUSUAL)
-    if is_alerts:
-        value, basis = peak[f"{signal.kind} {signal.span}"], "Expected false alarms"
-        usual = peak[f"{signal.kind} rate"] * peak[f"host flows {signal.span}"]
-    elif peak["no baseline"]:
-        usual, basis, bound = signal.levels[0], "Usual", "under "
-    else:
-        usual, basis = peak["usual"] or KEPT_FROM * signal.levels[0], "Most in the baseline"
-        bound = "" if peak["usual"] else "under "
-    return {
-        "name": signal.unit + ("" if signal.unit.startswith("regular") else f" in {PER[signal.span]}"),
-        "value": value,
-        "value_text": amount(value, signal.unit, False),
-        "usual": usual,
-        "usual_text": f"{usual:,.1f}" if is_alerts else bound + amount(usual, signal.unit, False),
-        "usual_basis": basis,
-    }
-
-
 def _facts(incident: Incident) -> Iterator[tuple[str, str]]:
     yield "Flows", f"{incident.flows:,}"
     if incident.peak["failed"] is not None:
         yield "Unanswered", f"{incident.failed:,}"
     yield "Sent", size(incident.bytes_sent)
     yield "Received", size(incident.bytes_received)
-    if incident.signal.unit.startswith("regular"):
+    if incident.signal.unit == TIMER:
         yield "Period", duration(incident.peak["conversation period"])
     directions = [name for name in ("inbound", "outbound", "internal") if incident.peak[name]]
     yield from (("Direction", name) for name in directions)

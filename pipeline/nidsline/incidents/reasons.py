@@ -8,7 +8,13 @@ from nidsline.incidents.incident import MOST_COUNTED, Incident, busiest
 from nidsline.incidents.signals import CLASSIFIED, PAIR, UNUSUAL
 
 PER = {"1m": "a minute", "1h": "an hour", "1d": "a day"}
-NOT_RATES = ("regular calls in a row", "open connections")
+TIMER = "regular calls in a row"
+NOT_RATES = (TIMER, "open connections")
+COMPARISONS = {
+    "Usual": "{} is usual",
+    "Most in the baseline": "the most in the baseline was {}",
+    "Expected false alarms": "false alarms would give {}",
+}
 UNITS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
@@ -28,11 +34,9 @@ def _what(incident: Incident) -> str:
         )
     if kind == "beacon":
         timer = (
-            f", about every {duration(peak['conversation period'])}"
-            if incident.signal.unit.startswith("regular")
-            else ""
+            f", about every {duration(peak['conversation period'])}" if incident.signal.unit == TIMER else ""
         )
-        return f"called {where} {flows} times in {period}{timer}{answers if incident.failed else ''}"
+        return f"made {flows} calls to {where} in {period}{timer}{answers if incident.failed else ''}"
     if kind == "flood":
         others = (
             f"with {_named(incident.sources, '{}', 'sources')} in all, " if incident.is_distributed else ""
@@ -47,22 +51,33 @@ def _what(incident: Incident) -> str:
     return f"had {flows} flows to {where} in {period} that {which}"
 
 
-def _against_the_usual(incident: Incident) -> str:
+def measure(incident: Incident) -> dict[str, Any]:
+    """The value that made it an incident, beside the usual one."""
     signal, peak = incident.signal, incident.peak
-    if signal.kind in (UNUSUAL, CLASSIFIED):
-        flows = peak[f"host flows {signal.span}"]
-        alerts, expected = peak[f"{signal.kind} {signal.span}"], peak[f"{signal.kind} rate"] * flows
-        measured = f"up to {alerts:,.0f} of {flows:,.0f} in {PER[signal.span]}"
-        return f"{measured}, where false alarms would give {expected:,.1f}"
-    measured = f"up to {amount(peak['value'], signal.unit)}"
-    measured += "" if signal.unit in NOT_RATES else f" in {PER[signal.span]}"
-    if peak["no baseline"]:
-        return f"{measured}, where under {amount(signal.levels[0], signal.unit, False)} is usual"
-    if signal.kind == "beacon":
-        return f"{measured}, where the baseline has fewer than 3 such flows"
-    usual = peak["usual"] or KEPT_FROM * signal.levels[0]
-    bound = "" if peak["usual"] else "under "
-    return f"{measured}, where the most in the baseline was {bound}{amount(usual, signal.unit, False)}"
+    value, usual, bound, basis = peak["value"], peak["usual"], "", "Most in the baseline"
+    if signal.kind in (CLASSIFIED, UNUSUAL):
+        value, basis = peak[f"{signal.kind} {signal.span}"], "Expected false alarms"
+        usual = peak[f"{signal.kind} rate"] * peak[f"host flows {signal.span}"]
+    elif peak["no baseline"]:
+        usual, bound, basis = signal.levels[0], "under ", "Usual"
+    elif not usual:
+        usual, bound = KEPT_FROM * signal.levels[0], "under "
+    is_bytes = signal.unit == "bytes"
+    return {
+        "name": signal.unit + ("" if signal.unit in NOT_RATES else f" in {PER[signal.span]}"),
+        "value": value,
+        "value_text": size(value) if is_bytes else f"{value:,.0f}",
+        "usual": usual,
+        "usual_text": bound
+        + (size(usual) if is_bytes else f"{usual:,.0f}" if usual >= 1 or bound else f"{usual:.1g}"),
+        "usual_basis": basis,
+    }
+
+
+def _against_the_usual(incident: Incident) -> str:
+    found = measure(incident)
+    measured = f"up to {found['value_text']} {found['name'].removeprefix('bytes ')}"
+    return f"{measured}, where {COMPARISONS[found['usual_basis']].format(found['usual_text'])}"
 
 
 def _answered(incident: Incident) -> str:
@@ -88,10 +103,6 @@ def _named(counts: Counter[Any], one: str, many: str) -> str:
 
 def _labels(incident: Incident) -> str:
     return " or ".join(busiest(incident.labels, 3))
-
-
-def amount(value: float, unit: str, with_unit: bool = True) -> str:
-    return size(value) if unit == "bytes" else f"{value:,.0f} {unit if with_unit else ''}".strip()
 
 
 def size(octets: float) -> str:

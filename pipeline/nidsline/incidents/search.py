@@ -45,6 +45,7 @@ class Search:
     local: Sequence[Network] = ()
     hints: Hints = field(default_factory=Hints)
     progress: Callable[[int], None] = lambda records: None  # it may raise, to stop the search
+    explain: bool = False  # whether the model's scores have evidence
 
     def __post_init__(self) -> None:
         self.model = self.deployed() if self.deployed else None
@@ -152,7 +153,7 @@ class Search:
     def _flows(self) -> Iterator[pl.DataFrame]:
         self.records = self._unplaced = 0
         self._errors, self._passed_over, self._remarks = Counter[str](), list[str](), list[str]()
-        for table, records, alerts in self._runs():
+        for table, records, scores in self._runs():
             require_flows(table.name, table.format, table.columns)
             flows, damaged = flows_of(records, table.format), records["error"].drop_nulls()
             self.zoned &= not table.times.zone_unknown
@@ -160,27 +161,36 @@ class Search:
             self._errors.update(dict(damaged.value_counts().rows()))
             self._unplaced += flows.select((~is_placed()).sum()).item() - len(damaged)
             self.progress(self.records)
-            yield flows.hstack(alerts)
+            self.observe(records, scores)
+            if self.scorer and scores is not None:
+                self.model = self.scorer.model
+                flows = flows.hstack(alert_columns(self.model, scores))
+            yield flows
         if self._unplaced and self._unplaced + self._errors.total() == self.records:
             raise UserError("No record has a time that can be read, and both addresses. Check those columns.")
 
-    def _runs(self) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame]]:
-        self.scorer: Scorer | None = None
-        if self.model is None:
-            sources = bundled(self.sources, self.hints) if self.sources[1:] else self.sources
-            table = None
-            for table in tables(sources, self.hints, self._passed_over):
-                yield from ((table, records, pl.DataFrame()) for records in table)
-                self._remarks += file_summary(table).remarks(table.name)
-            if table is None:
-                raise UserError("No traffic files were found. Check the path.")
-            return
-        from nidsline.model import scoring
+    def begin(self) -> None:
+        """For a subclass: the records are about to be read, or read again."""
 
-        scorer = self.scorer = scoring.Scorer(
-            self.model, self.sources, False, self.deployed, self.hints, novelty=True
-        )
-        self._passed_over, self._remarks = scorer.passed_over, scorer.remarks
-        for table, records, scores in scorer.runs():
-            self.model = scorer.model
-            yield table, records, alert_columns(self.model, scores)
+    def observe(self, records: pl.DataFrame, scores: pl.DataFrame | None) -> None:
+        """For a subclass: each run of records, with the model's scores."""
+
+    def _runs(self) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame | None]]:
+        self.scorer: Scorer | None = None
+        if self.model:
+            from nidsline.model import scoring
+
+            self.scorer = scoring.Scorer(
+                self.model, self.sources, self.explain, self.deployed, self.hints, True
+            )
+            self._passed_over, self._remarks = self.scorer.passed_over, self.scorer.remarks
+        self.begin()
+        if self.scorer:
+            yield from self.scorer.runs()
+            return
+        table, sources = None, bundled(self.sources, self.hints) if self.sources[1:] else self.sources
+        for table in tables(sources, self.hints, self._passed_over):
+            yield from ((table, records, None) for records in table)
+            self._remarks += file_summary(table).remarks(table.name)
+        if table is None:
+            raise UserError("No traffic files were found. Check the path.")

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from nidsline.formats.flows import has_flows
-from nidsline.incidents.alerts import alert_columns
 from nidsline.incidents.details import details
 from nidsline.incidents.incident import Incident
 from nidsline.incidents.search import Search
@@ -18,7 +17,7 @@ from nidsline.project.folder import Project
 from nidsline.reading.addresses import Network
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source
-from nidsline.reading.table import Table, open_tables
+from nidsline.reading.table import open_tables
 from nidsline.server.uploads import Progress
 from nidsline.server.view import ScoreView
 
@@ -62,7 +61,7 @@ def find_incidents(
     model: Model | None, sources: list[Source], site: Site, progress: Progress
 ) -> dict[str, Any]:
     deployed = (lambda: model) if model else None
-    search = _ViewedSearch(sources, deployed, site.project, site.local, site.hints, progress)
+    search = _ViewedSearch(sources, deployed, site.project, site.local, site.hints, progress, True)
     incidents = [search.detailed(each) for each in search.ranked()]
     return {
         "summary": search.summary(),
@@ -81,22 +80,18 @@ class _ViewedSearch(Search):
         explained = self._explained.filter(pl.col("line").is_in([each["line"] for each in incident.examples]))
         return self.record(incident) | {"details": details(incident, self.zoned, explained)}
 
-    def _runs(self) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame]]:
+    def begin(self) -> None:
         self.files, self._explained = Counter[str](), EXPLAINED.to_frame()
-        for table, records, alerts in self._scored_runs(self.model) if self.model else super()._runs():
-            self.files.update(_by_file(records))
-            yield table, records, alerts
+        if self.scorer:
+            self.view = ScoreView(self.scorer)
 
-    def _scored_runs(self, model: Model) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame]]:
-        scorer = self.scorer = Scorer(model, self.sources, True, hints=self.hints, novelty=True)
-        self._passed_over, self._remarks, self.view = scorer.passed_over, scorer.remarks, ScoreView(scorer)
-        for table, records, scores in scorer.runs():
-            yield table, records, alert_columns(model, scores)
+    def observe(self, records: pl.DataFrame, scores: pl.DataFrame | None) -> None:
+        self.files.update(_by_file(records))
+        if scores is not None:
             self.view.add(scores)
             early = pl.int_range(pl.len()).over("src_ip") < EXPLAINED_PER_HOST
-            self._explained.vstack(
-                scores.drop_nulls("evidence").filter(early).select(EXPLAINED.names()), in_place=True
-            )
+            explained = scores.drop_nulls("evidence").filter(early).select(EXPLAINED.names())
+            self._explained.vstack(explained, in_place=True)
 
 
 def _by_file(records: pl.DataFrame) -> dict[str, int]:
