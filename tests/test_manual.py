@@ -68,6 +68,7 @@ def write_files(root):
     write_zeek(root / "incident.log", attacked=100)
     (root / "labels.csv").write_text(blocks(ROOT / "docs/own-traffic.md", "csv")[0])
     (root / "my_module.py").write_text(blocks(ROOT / "docs/models.md", "python")[0])
+    (root / "poly_loss.py").write_text(blocks(ROOT / "docs/research.md", "python")[0])
     rows = (
         f"2024-03-01 10:00:{at % 60:02},a,{at * 7 % 11},{'ok' if at % 3 else 'worm'}\n" for at in range(99)
     )
@@ -113,6 +114,10 @@ def test_a_pages_offline_commands_run_in_order(page, reader, tmp_path):
     run("bash", "-exc", f"HOME={shlex.quote(str(tmp_path))}\n{script}", cwd=root)
     if page.name == "own-traffic.md":
         run(sys.executable, "-c", blocks(page, "python")[0] + "assert len(scores) == 600", cwd=root)
+    if page.name == "research.md":
+        table = (root / "significance.md").read_text(encoding="utf-8")
+        tested = re.findall(r"(?m)^\| `macro_f1` \| `(\w+)` \| `poly` \|.*\d \| rows, seeds \|", table)
+        assert tested == ["plain", "focal", "trees"] and "over 3 tests" in table
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

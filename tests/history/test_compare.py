@@ -1,13 +1,14 @@
 import json
 import shutil
 
-import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 
 import logs
 from nidsline.cli.comparisons import code
 from nidsline.experiments.comparing import _score
+from nidsline.experiments.runs import Result, Runs
+from report.running import exported
 from support import Workspace, run
 
 
@@ -75,7 +76,9 @@ def test_mistakes(history, arguments, remedy):
 
 def test_a_gain_over_rows_is_not_real_if_seeds_differ_by_as_much():
     def verdict(*runs):
-        return _score("mcc", 0.80, 0.83, [0.02, 0.04], [pl.DataFrame({"mcc": each}) for each in runs]).verdict
+        repeats = ({"runs": {at: {"mcc": mcc} for at, mcc in enumerate(each)}} for each in runs)
+        sides = (Runs(Result(each["runs"][0], [], None), each) for each in repeats)
+        return _score("mcc", *sides, [0.02, 0.04]).verdict
 
     assert verdict([0.80, 0.85, 0.76], [0.83, 0.78, 0.86]) == "within noise"
     assert verdict([0.80, 0.801, 0.799], [0.83, 0.831, 0.829]) == "better"
@@ -124,3 +127,33 @@ def test_stale_results_are_named_and_fail_a_job(office, tmp_path, changed):
 def test_results_that_are_only_not_pulled_are_not_stale(office_once, tmp_path):
     run("git", "clone", "--quiet", office_once.root, tmp_path)
     assert "No score changed" in Workspace(tmp_path).nids("compare", "HEAD", "--fail-on-regression").stdout
+
+
+def test_many_are_compared_with_the_first_also_across_commits(history):
+    done = history.nids("compare", "HEAD~2", "HEAD~1", "trees", "--json", "--fail-on-regression", ok=False)
+    found = json.loads(done.stdout)
+    assert [each["runs"] for each in found["experiments"]] == ["", "2 seeds", ""]
+    verdicts = {each["second"]: each["verdict"] for each in found["differences"] if each["score"] == "mcc"}
+    assert verdicts == {"HEAD~1": "within noise", "trees": "worse"}
+    assert "mcc of trees against HEAD~2" in done.stderr
+    assert "different experiments" in history.nids("compare", "HEAD~2", "HEAD~1", "HEAD", ok=False).stderr
+
+
+def test_missing_scores_are_not_called_stale(trained):
+    trained.commit()
+    (trained.root / "reports/metrics/trees.json").unlink()
+    said = trained.nids("compare", "HEAD", "--fail-on-regression", ok=False).stderr
+    assert "reports/metrics/trees.json was deleted" in said and "Stale:" not in said
+
+
+def test_incidents_are_shown_in_their_own_units(office):
+    scores = office.json(path := "reports/metrics/odd.json")
+    before = scores["incidents"]["false_per_day"]
+    assert "Attacking hosts found" in (office.root / "reports/pages/experiments/odd.html").read_text()
+    shown = exported(office, "experiments/odd/incidents.csv")
+    assert float(shown["False incidents a day"]["On the test rows"]) == pytest.approx(before, abs=0.005)
+    scores["incidents"] |= {"false_per_day": 1234.5, "seconds_to_detection": 90.0}
+    (office.root / path).write_text(json.dumps(scores))
+    for sides in (["odd"], ["HEAD", "odd", "--all-pairs"]):
+        said = office.nids("compare", *sides).stdout
+        assert "| 1,234.50 |" in said and "(seconds) | n/a | 90 |" in said and "Attacking hosts" not in said

@@ -28,7 +28,8 @@ def ranking(project, member):
 
 
 def test_only_experiments_with_the_same_test_rows_are_ranked_together(reported_once):
-    scores = {name: read_json(reported_once.metrics(name))["macro_f1"] for name in ("svm", "knn", "trees")}
+    found = {name: read_json(reported_once.metrics(name)) for name in ("knn", "svm", "trees")}
+    scores = {name: each["validation"]["macro_f1"] for name, each in found.items()}
     assert list(ranking(reported_once, "svm")) == sorted(scores, key=scores.get, reverse=True)
     winners = re.findall(r'class="winner"><a href="[^"]*">([^<]*)', page(reported_once, "index.html"))
     assert set(winners[:-1]) == {max(scores, key=scores.get), "binary", "svm-random"}
@@ -240,6 +241,12 @@ def test_a_removed_experiment_leaves_no_results(reported):
     assert reported.metrics("svm-random").exists() and "experiments/svm.html" not in page(
         reported, "index.html"
     )
+
+
+def test_removing_an_experiment_refreshes_the_report(trained):
+    trained.nids("remove", "trees")
+    assert "No experiment has finished" in page(trained, "index.html")
+    assert not (trained.root / "reports/pages/experiments/trees.html").exists()
 
 
 def latex(engine, preamble, tables, folder, ok=True):

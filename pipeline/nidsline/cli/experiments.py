@@ -8,6 +8,7 @@ import typer
 
 from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
+from nidsline.evaluation.summary import LARGE_CLASSES, Summary, differs
 from nidsline.files import read_json
 from nidsline.project.dvc import stale_stages
 from nidsline.project.folder import Project, load_yaml
@@ -69,27 +70,37 @@ def train(
 
 @app.command()
 def repeat(
-    experiment: str,
+    experiments: list[str],
     folds: Annotated[int | None, typer.Option(min=2, help="Cross-validate over this many folds.")] = None,
+    splits: Annotated[
+        int | None, typer.Option(min=2, help="Split this many times, and train with new seeds each time.")
+    ] = None,
     seeds: Annotated[
-        int | None, typer.Option(min=1, help="Train this many times.  [default: 3, or 1 a fold]")
+        int | None, typer.Option(min=1, help="Train this many times.  [default: 3, or 1 a fold or split]")
     ] = None,
     no_run: NoRun = False,
 ) -> None:
-    """Repeat an experiment over folds or seeds, for the mean and spread of its scores."""
+    """Repeat experiments over seeds, folds or splits, for the mean and spread of their scores."""
     from nidsline.experiments import plans
 
-    project = Project.find()
+    project, seeds = Project.find(), seeds or (1 if folds or splits else 3)
     with transaction(project) as change:
-        project.params().experiment(experiment)
+        params = project.params()
+        for experiment in experiments:
+            params.experiment(experiment)
         with change.edit() as document:
-            name = plans.write_repeat(document, experiment, folds, seeds or (1 if folds else 3))
+            names = [plans.write_repeat(document, each, folds, seeds, splits) for each in experiments]
         if no_run:
-            print(f"Wrote {name} to params.yaml. Run it with: dvc repro")
+            print(f"Wrote {', '.join(names)} to params.yaml. Run it with: dvc repro")
             return
         from nidsline.orchestration.serial import reproduce
 
-        reproduce(change, f"repeat@{name}")
+        for name in names:
+            reproduce(change, f"repeat@{name}")
+            _print_repeat(project, name)
+
+
+def _print_repeat(project: Project, name: str) -> None:
     found = read_json(project.repeat(name))
     runs = found["runs"] | {"mean": found["mean"], "std": found["std"]}
     rows = [(run, *(percent(scores[key]) for key in SCORES.values())) for run, scores in runs.items()]
@@ -99,7 +110,7 @@ def repeat(
 
 @app.command()
 def results() -> None:
-    """Show every experiment's scores, and refresh the report."""
+    """Rank the experiments by validation macro-F1, show their test scores, and refresh the report."""
     from nidsline.stages.report import refresh_report
 
     project = Project.find()
@@ -112,11 +123,14 @@ def results() -> None:
 def remove(experiment: str) -> None:
     """Remove an experiment, its models and results, and any split or resample that only it used."""
     from nidsline.experiments.removal import remove_experiment
+    from nidsline.stages.report import refresh_report
 
-    entries, folder = remove_experiment(Project.find(), experiment)
+    entries, folder = remove_experiment(project := Project.find(), experiment)
     print(f"Removed from params.yaml: {', '.join(entries)}.")
     if folder:
         print(f"Its models and results are in {folder}, which is yours to delete.")
+    with project.lock(LOCK):
+        refresh_report(project)
 
 
 @app.command()
@@ -167,17 +181,53 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
 
 
 def print_results(project: Project, names: Iterable[str], stale: Collection[str] = ()) -> None:
+    from nidsline.experiments.summaries import rankings, summaries
 
-    params, rows = project.params(), []
-    for name in names:
-        experiment = params.experiments[name]
-        split = params.splits[experiment.split]
-        found = read_json(project.metrics(name)) if project.metrics(name).exists() else {}
-        data = marked(split.dataset, simulated=found.get("simulated"))
-        state = "not run" if not found else "stale" if f"evaluate@{name}" in stale else ""
-        if found and found["detection_rate"] is None:  # Benign alone is no average
-            found["macro_f1"] = None
-        scores = (percent(found[key]) if found else "" for key in SCORES.values())
-        rows.append((name, experiment.settings.model, data, split.protocol, *scores, state))
-    print_table(("experiment", "model", "data", "protocol", *SCORES, ""), rows, SCORES)
-    print(f"\nReport: {project.report}")
+    params = project.params()
+    found = summaries(project, params, names, stale)
+    groups, rows = rankings(params, found, stale), []
+    for group in groups:
+        for rank, name in enumerate(group, 1):
+            experiment, summary = params.experiments[name], found[name]
+            split = params.splits[experiment.split]
+            row = {
+                "experiment": name,
+                "model": experiment.settings.model,
+                "data": marked(split.dataset, simulated=summary.metrics.get("simulated")),
+                "protocol": split.protocol,
+                "rank": str(rank) if summary.metrics and group[1:] else "",
+            }
+            state = "not run" if not summary.metrics else "stale" if f"evaluate@{name}" in stale else ""
+            rows.append(row | _score_cells(summary) | {"mean of": summary.runs, "": state})
+    notes = {
+        "rank": "Ranks are among those with the same test rows, by macro-F1 on validation rows.",
+        "large classes": "`large classes` is the macro-F1 without the classes that have too few test rows.",
+        "mean of": "± is the standard deviation.",
+    }
+    unused = [key for key in notes if not any(row[key] for row in rows)]
+    header = [key for key in (rows[0] if rows else ("experiment", *SCORES)) if key not in unused]
+    numbers = ("rank", "validation", "large classes", *SCORES)
+    print_table(header, [[row[key] for key in header] for row in rows], numbers)
+    print()
+    for key in (key for key in notes if key in header):
+        print(notes[key])
+    if any(row["rank"] and found[row["experiment"]].validation.macro_f1 is None for row in rows):
+        print(
+            "Those without a validation score come last, by test macro-F1, which flatters the first of them."
+        )
+    print(f"Report: {project.report}")
+
+
+def _score_cells(summary: Summary) -> dict[str, str]:
+    def cell(of: Summary, key: str) -> str:
+        value = of.macro_f1 if key == "macro_f1" else of.scores.get(key)
+        deviation = None if value is None else of.deviations.get(key)
+        return percent(value) + ("" if deviation is None else f" ± {100 * deviation:.2f}")
+
+    cells = {"validation": cell(summary.validation, "macro_f1")}
+    for title, key in SCORES.items():
+        cells[title] = cell(summary, key)
+        if key == "macro_f1":
+            shown = summary.macro_f1 is not None and differs(summary.scores)
+            cells["large classes"] = cell(summary, LARGE_CLASSES) if shown else ""
+    return cells if summary.metrics else dict.fromkeys(cells, "")

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, Literal
 
-import numpy as np
-import polars as pl
-
-from nidsline.evaluation import differences, metrics
+from nidsline.evaluation import differences, metrics, significance, summary
 from nidsline.evaluation.differences import Interval
+from nidsline.experiments import runs
+from nidsline.experiments.runs import Result, Runs, TestRows
 from nidsline.lineage.snapshots import Snapshot
 from nidsline.lineage.steps import Lineage
 
 WIRING = ("split", "train_on", "dataset", "first", "second", "source", "code")  # names, not settings
-TestRows = Literal["same", "different", "unavailable"]
 Verdict = Literal["same", "better", "worse", "within noise", "noise unknown"]
 
 
@@ -23,21 +22,26 @@ class Score:
     first: float | None  # both are means, if `over_seeds` is known
     second: float | None
     over_rows: Interval
-    over_seeds: Interval
+    over_seeds: Interval  # or over splits, which includes the noise of the rows
     deviations: tuple[float | None, float | None]  # over seeds
     verdict: Verdict
 
     def regressed(self, tolerance: float) -> bool:
-        """A loss that cannot be put down to noise, also for want of the rows to tell."""
-        if self.first is None or self.second is None:
-            return False
-        loss = self.second - self.first if self.name == "false_positive_rate" else self.first - self.second
-        return loss > tolerance and self.verdict in ("worse", "noise unknown")
+        change = None if self.first is None or self.second is None else self.second - self.first
+        return is_regression(self.name, change, self.verdict, tolerance)
+
+
+def is_regression(score: str, change: float | None, verdict: Verdict, tolerance: float) -> bool:
+    """A loss that cannot be put down to noise, also for want of the rows to tell."""
+    if change is None:
+        return False
+    loss = change if score == "false_positive_rate" else -change
+    return loss > tolerance and verdict in ("worse", "noise unknown")
 
 
 @dataclass(frozen=True)
 class Change:
-    kind: str  # setting, data, code or library
+    kind: str  # setting, data, code, library or incidents
     name: str
     first: Any
     second: Any
@@ -49,7 +53,9 @@ class Comparison:
     simulated: tuple[bool, bool]
     rows: TestRows
     seeds: tuple[int, int]
+    splits: str  # such as "5 folds", if both were repeated over them
     scores: list[Score]
+    incidents: list[Change]  # the saved models' figures that differ, each in its own unit
     changes: list[Change]
     traced: bool  # without lineage, `changes` holds only what params.yaml shows
     stale: tuple[bool, bool]  # whether its settings, data or code have changed since each side ran
@@ -59,53 +65,46 @@ def compare(
     before: Snapshot, first: str, after: Snapshot, second: str, stale: tuple[bool, bool]
 ) -> Comparison:
     sides = ((before, first), (after, second))
-    a, b = (side.scores(name) or {} for side, name in sides)
-    predictions = [side.predictions(name) for side, name in sides]
-    seeds = [side.seeds(name) for side, name in sides]
+    results = Result.read(before, first, stale[0]), Result.read(after, second, stale[1])
+    a, b = (each.metrics for each in results)
+    one, other = runs.comparable(results)
     chains = [side.lineage(name) for side, name in sides]
-    rows, over_rows = _noise(*predictions)
+    rows, over_rows = runs.over_rows(*results)
     old, new = (
         dict(_facts(chain) if chain and all(chains) else _settings(side.params, name))
         for chain, (side, name) in zip(chains, sides, strict=True)
     )
-    x, y = metrics.flat(a), metrics.flat(b)
+    x, y = (each.get("incidents", {}) for each in (a, b))
     return Comparison(
         (first, second),
         (a["simulated"], b["simulated"]),
         rows,
-        (1 if seeds[0] is None else len(seeds[0]), 1 if seeds[1] is None else len(seeds[1])),
-        [_score(name, x.get(name), y.get(name), over_rows.get(name), seeds) for name in x | y],
+        (one.repeat.get("seeds", 1), other.repeat.get("seeds", 1)),
+        summary.rounds(one.repeat),
+        [_score(name, one, other, over_rows.get(name)) for name in metrics.flat(a) | metrics.flat(b)],
+        [Change("incidents", key, x.get(key), y.get(key)) for key in x | y if x.get(key) != y.get(key)],
         [Change(*key, old.get(key), new.get(key)) for key in _differing(old, new)],
         all(chains),
         stale,
     )
 
 
-def _noise(first: pl.DataFrame | None, second: pl.DataFrame | None) -> tuple[TestRows, dict[str, Interval]]:
-    if first is None or second is None:
-        return "unavailable", {}
-    if (rows := differences.aligned(first, second)) is None:
-        return "different", differences.unpaired(first, second)
-    return "same", differences.paired(rows)
-
-
-def _score(
-    name: str,
-    first: float | None,
-    second: float | None,
-    over_rows: Interval,
-    seeds: list[pl.DataFrame | None],
-) -> Score:
-    a, b = (runs[name].drop_nulls().to_list() if runs is not None and name in runs else [] for runs in seeds)
-    over_seeds = differences.over_seeds(a, b) if min(len(a), len(b)) > 1 else None
-    if over_seeds:
-        first, second = float(np.mean(a)), float(np.mean(b))
-    directions = {differences.direction(name, bounds) for bounds in (over_rows, over_seeds) if bounds}
+def _score(name: str, one: Runs, other: Runs, over_rows: Interval) -> Score:
+    first, second = (metrics.flat(each.result.metrics).get(name) for each in (one, other))
+    over_seeds, decisive = None, [over_rows]
+    if min(len(one.samples(name)), len(other.samples(name))) > 1:
+        first, second = fmean(one.values(name)), fmean(other.values(name))
+        if one.test_size:
+            half = significance.margin(runs.noises(one, other, name, over_rows).values())
+            over_seeds, decisive = [second - first - half, second - first + half], []
+        else:
+            over_seeds = differences.over_seeds(one.values(name), other.values(name))
+    directions = {differences.direction(name, bounds) for bounds in (*decisive, over_seeds) if bounds}
     verdict: Verdict = "better" if directions == {1} else "worse" if directions == {-1} else "within noise"
     if first == second or not directions:
         verdict = "same" if first == second else "noise unknown"
-    one, other = (float(np.std(runs, ddof=1)) if len(runs) > 1 else None for runs in (a, b))
-    return Score(name, first, second, over_rows, over_seeds, (one, other), verdict)
+    deviations = one.deviation(name), other.deviation(name)
+    return Score(name, first, second, over_rows, over_seeds, deviations, verdict)
 
 
 def _differing(old: dict[tuple[str, str], Any], new: dict[tuple[str, str], Any]) -> list[tuple[str, str]]:

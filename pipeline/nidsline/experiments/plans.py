@@ -129,11 +129,14 @@ def remove(document: Document, name: str) -> None:
     _drop_if_unused(document, old["train_on"], old["split"])
 
 
-def write_repeat(document: Document, experiment: str, folds: int | None, seeds: int) -> str:
-    counts = {"folds": folds, "seeds": seeds if seeds > 1 else None}
+def write_repeat(
+    document: Document, experiment: str, folds: int | None, seeds: int, splits: int | None = None
+) -> str:
+    counts = {"folds": folds, "splits": splits, "seeds": seeds if seeds > 1 else None}
     name = "-".join([experiment, *(f"{number}-{unit}" for unit, number in counts.items() if number)])
     wiring = {key: document["experiments"][experiment][key] for key in Wiring.model_fields}
-    document["repeats"][name] = {"experiment": experiment, **wiring, "folds": folds, "seeds": seeds}
+    rounds = {"folds": folds} | ({"splits": splits} if splits else {})
+    document["repeats"][name] = {"experiment": experiment, **wiring, **rounds, "seeds": seeds}
     return name
 
 

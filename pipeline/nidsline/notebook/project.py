@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from nidsline.errors import UserError
+from nidsline.experiments.summaries import summaries
 from nidsline.experiments.training import write_experiment
 from nidsline.features.transformer import FeatureTransformer
-from nidsline.files import read_json
 from nidsline.lineage.steps import Lineage
 from nidsline.notebook.values import plain
 from nidsline.orchestration.serial import reproduce
@@ -77,15 +77,17 @@ class OpenProject:
         return self._table([experiment], stale)
 
     def results(self) -> pl.DataFrame:
-        """A row for each experiment, with its overall scores. They are null until it has run."""
+        """A row for each experiment, with its overall scores. They are null until it has run.
+
+        With a fresh repeat they are the means that `mean_of` names, and each has a column `<score>_std`.
+        """
         return self._table(list(self._project.params().experiments), stale_stages(self._project))
 
     def _table(self, names: list[str], stale: set[str]) -> pl.DataFrame:
         params, rows = self._project.params(), []
-        for name in names:
-            experiment, path = params.experiments[name], self._project.metrics(name)
+        for name, summary in summaries(self._project, params, names, stale).items():
+            experiment = params.experiments[name]
             split, resample = params.splits[experiment.split], params.resamples.get(experiment.train_on)
-            found = read_json(path) if path.exists() else {}
             setup = {
                 "experiment": name,
                 "model": experiment.settings.model,
@@ -93,11 +95,17 @@ class OpenProject:
                 "dataset": split.dataset,
                 "protocol": split.protocol,
             }
-            validation = {f"validation_{key}": each for key, each in (found.get("validation") or {}).items()}
-            scores = {
-                key: each for key, each in (found | validation).items() if not isinstance(each, dict | list)
-            }
-            rows.append(setup | scores | {"stale": f"evaluate@{name}" in stale})
+            scores = {}
+            for prefix, part in (("", summary), ("validation_", summary.validation)):
+                found = (
+                    part.metrics | part.scores | {f"{key}_std": each for key, each in part.deviations.items()}
+                )
+                scores |= {
+                    prefix + key: each for key, each in found.items() if not isinstance(each, dict | list)
+                }
+            rows.append(
+                setup | scores | {"mean_of": summary.runs or None, "stale": f"evaluate@{name}" in stale}
+            )
         return pl.DataFrame(rows, infer_schema_length=None)
 
     def _current(self, stage: str, name: str) -> str:

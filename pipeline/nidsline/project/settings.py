@@ -121,6 +121,7 @@ class Experiment(Wiring):
 class Repeat(Wiring):
     experiment: str
     folds: int | None = Field(None, ge=2)
+    splits: int | None = Field(None, ge=2)  # with the next split seeds
     seeds: int = Field(1, ge=1)
 
 
@@ -240,9 +241,12 @@ def _check_repeat(params: Params, repeat: Repeat, where: str) -> None:
     for key in Wiring.model_fields:
         if getattr(repeat, key) != (wanted := getattr(experiment, key)):
             raise UserError(f"params.yaml: {where}.{key} must be its experiment's: {wanted}.")
-    if repeat.folds and (protocol := params.splits[repeat.split].protocol) in ("official", "temporal"):
+    if repeat.folds and repeat.splits:
+        raise UserError(f"{where}: folds and splits both choose the test rows. Give one of them.")
+    unit = "folds" if repeat.folds else "splits" if repeat.splits else None
+    if unit and (protocol := params.splits[repeat.split].protocol) in ("official", "temporal"):
         raise UserError(
-            f"{where}.folds: folds would undo the {protocol} protocol. Repeat over seeds instead."
+            f"{where}.{unit}: {unit} would undo the {protocol} protocol. Repeat over seeds instead."
         )
 
 

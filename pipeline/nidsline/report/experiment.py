@@ -2,9 +2,24 @@
 
 from collections.abc import Callable
 
+from nidsline.evaluation.metrics import FEWEST_TO_ASSESS
+from nidsline.evaluation.summary import LARGE_CLASSES, Summary, differs
 from nidsline.report.results import ExperimentResult, Json
 from nidsline.report.tables import Cell, ReportTable, filled, tags
-from nidsline.report.wording import CLASS_SCORES, SCORES, assignments, decimal, extent, percent, reasons, span
+from nidsline.report.wording import (
+    CLASS_SCORES,
+    INCIDENTS,
+    LARGE_CLASSES_TITLE,
+    SCORES,
+    assignments,
+    decimal,
+    extent,
+    percent,
+    quantity,
+    reasons,
+    span,
+    spread,
+)
 from nidsline.terminal import marked
 
 GUESSES = {
@@ -13,6 +28,7 @@ GUESSES = {
     "observed_persistence": "The last estimated label continues",
 }
 MORE_SCORES = {"weighted_f1": "Weighted F1", "mcc": "Matthews correlation"}
+LARGE_CLASSES_NOTE = f"Large classes are those with {FEWEST_TO_ASSESS} test rows or more."
 
 
 def about(experiment: ExperimentResult) -> str:
@@ -29,18 +45,53 @@ def scored(scores: Json, intervals: Json, key: str) -> Cell:
     return Cell(percent(scores[key]), span(intervals[key]))
 
 
+def titles(*summaries: Summary) -> dict[str, str]:
+    """The headline scores, with the macro-F1 of large classes if it differs for any of these."""
+    large = {LARGE_CLASSES: LARGE_CLASSES_TITLE} if any(differs(each.scores) for each in summaries) else {}
+    return {"macro_f1": SCORES["macro_f1"]} | large | SCORES
+
+
+def headline(experiment: ExperimentResult, key: str) -> Cell:
+    """The mean and spread of its repeats, or else the score and interval of its one run."""
+    if (summary := experiment.summary).runs:
+        return Cell(percent(summary.scores.get(key)), spread(summary.deviations.get(key)))
+    return Cell(percent(summary.scores.get(key)), span(experiment.details["intervals"].get(key)))
+
+
+def with_spread(summary: Summary, key: str) -> str:
+    return f"{percent(summary.scores.get(key))} {spread(summary.deviations.get(key))}".strip()
+
+
+def validated(experiment: ExperimentResult) -> str:
+    """The score that it is ranked by."""
+    validation = experiment.summary.validation
+    return percent(None) if validation.macro_f1 is None else with_spread(validation, "macro_f1")
+
+
 def tables(experiment: ExperimentResult) -> dict[str, ReportTable]:
     """By name. One that does not apply is left out."""
-    makers = (_overall, _classes, _confusion, _attacks, _forecast, _balance, _quality, _lineage)
+    makers = (_overall, _classes, _confusion, _attacks, _incidents, _forecast, _balance, _quality, _lineage)
     data = f"Experiment {marked(experiment.name, stale=experiment.stale)}: {about(experiment)}"
     return filled((make(experiment) for make in makers), data, experiment.simulated)
 
 
 def _overall(experiment: ExperimentResult) -> ReportTable:
-    table = ReportTable("scores", "Overall", ["Score", "Value"])
-    for key, name in (SCORES | MORE_SCORES).items():
-        table.add(name, scored(experiment.metrics, experiment.details["intervals"], key))
-    table.add("AUC", percent(experiment.metrics["auc"]))
+    summary, intervals = experiment.summary, experiment.details["intervals"]
+    others = {f"Mean of {summary.runs} (%)": summary} if summary.runs else {}
+    if summary.validation.metrics:
+        others["Validation (%)"] = summary.validation
+    table = ReportTable("scores", "Overall", ["Score", "Value", *others])
+    for key, name in (titles(summary) | MORE_SCORES | {"auc": "AUC"}).items():
+        own = Cell(percent(experiment.metrics.get(key)), span(intervals.get(key)))
+        table.add(name, own, *(with_spread(each, key) for each in others.values()))
+    return table
+
+
+def _incidents(experiment: ExperimentResult) -> ReportTable:
+    table = ReportTable("incidents", "Incidents", ["Measure", "On the test rows"])
+    if figures := experiment.metrics.get("incidents"):
+        for key, name in INCIDENTS.items():
+            table.add(name, quantity(figures[key]))
     return table
 
 

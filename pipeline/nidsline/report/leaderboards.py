@@ -8,19 +8,21 @@ from functools import cached_property
 from nidsline.experiments.plans import free_name
 from nidsline.formats import BENIGN
 from nidsline.lineage.steps import SplitStep
-from nidsline.report.experiment import about, scored
+from nidsline.report.experiment import LARGE_CLASSES_NOTE, about, headline, titles, validated
 from nidsline.report.results import ExperimentResult, Json, Results
 from nidsline.report.tables import Cell, ReportTable, tags
 from nidsline.report.wording import SCORES, assignments, extent, percent, plural
-from nidsline.splitting.settings import Splitting
+from nidsline.splitting.settings import SAME_TEST_ROWS, Splitting
 
-SAME_TEST_ROWS = {"dataset", "scaling", "validation_size", "drop_duplicates"}  # whatever these are
 MISSES_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """Experiments with the same test rows and classes, which alone can be ranked. The best comes first."""
+    """Experiments with the same test rows and classes, which alone can be ranked.
+
+    The best on validation rows comes first.
+    """
 
     name: str  # that of its split, unless another has taken it
     ranked: list[ExperimentResult]
@@ -100,9 +102,15 @@ class Leaderboard:
 
     @property
     def rivals(self) -> list[ExperimentResult]:
-        """Those that score within the best one's interval."""
-        low = self.best.details["intervals"]["macro_f1"][0]
-        return [other for other in self.ranked[1:] if other.metrics["macro_f1"] >= low and not other.stale]
+        """Those whose test score is within or above the best one's interval, laid around its mean."""
+        best = self.best
+        margin = best.metrics["macro_f1"] - best.details["intervals"]["macro_f1"][0]
+        low = best.summary.scores["macro_f1"] - margin
+        return [each for each in self.ranked[1:] if each.summary.scores["macro_f1"] >= low and not each.stale]
+
+    @property
+    def chosen_on_test_rows(self) -> bool:
+        return len(self.ranked) > 1 and self.best.summary.validation.macro_f1 is None
 
     def method(self, experiment: ExperimentResult) -> str:
         """With the settings in which it departs from most others of its method here."""
@@ -127,15 +135,29 @@ class Leaderboard:
 
     @cached_property
     def table(self) -> ReportTable:
-        header = ["Experiment", "Method", *SCORES.values()]
+        summaries = [each.summary for each in self.ranked]
+        scores, repeated = titles(*summaries), any(each.runs for each in summaries)
+        words = ["Experiment", "Method", *(["Runs"] if repeated else [])]
+        header = [*words, "Validation macro-F1 (%)", *scores.values()]
         table = ReportTable(
-            f"ranking-{self.name}", "Ranking", header, about(self.best), self.best.simulated, 2
+            f"ranking-{self.name}", "Ranking", header, about(self.best), self.best.simulated, len(words)
         )
         for each in self.ranked:
-            scores = (scored(each.metrics, each.details["intervals"], key) for key in SCORES)
+            name = Cell(each.name, link=each.page, tags=tags(stale=each.stale))
+            runs = [each.summary.runs or "1"] if repeated else []
             table.add(
-                Cell(each.name, link=each.page, tags=tags(stale=each.stale)), self.method(each), *scores
+                name, self.method(each), *runs, validated(each), *(headline(each, key) for key in scores)
             )
+        table.notes.append("Ranked by validation macro-F1. The other columns are test scores.")
+        if any(each.validation.macro_f1 is None for each in summaries):
+            table.notes.append("Those without a validation score come last, by test macro-F1.")
+        if repeated:
+            table.pair = ("%", "interval or ±")
+            table.notes.append(
+                "± is the standard deviation of the runs. Folds and splits test on other rows too."
+            )
+        if scores.keys() != SCORES.keys():
+            table.notes.append(LARGE_CLASSES_NOTE)
         return table
 
 
@@ -157,8 +179,8 @@ def leaderboards(results: Results) -> list[Leaderboard]:
     return list(named.values())
 
 
-def _rank(experiment: ExperimentResult) -> tuple[bool, float, str]:
-    return experiment.stale, -experiment.metrics["macro_f1"], experiment.name
+def _rank(experiment: ExperimentResult) -> tuple[bool, tuple[bool, float], str]:
+    return experiment.stale, experiment.summary.rank, experiment.name
 
 
 def _precedence(ranked: list[ExperimentResult]) -> tuple[bool, bool, str, bool, int, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nidsline.report.experiment import about
+from nidsline.report.experiment import about, validated
 from nidsline.report.leaderboards import Leaderboard
 from nidsline.report.results import Results
 from nidsline.report.tables import Cell, ReportTable, tags
@@ -22,6 +22,7 @@ def answers(leaderboards: Sequence[Leaderboard]) -> ReportTable:
     """The summary, as it is exported: a line for each set of test rows."""
     header = ["Data", "Protocol", "Best detector", "Worst miss", "Experiments", "Classes", "Test rows"]
     header += [f"{name} (%)" for name in SCORES.values()]
+    header += ["Validation macro-F1 (%)", "Runs"]
     table = ReportTable("best", "The best detector for each set of test rows", header, words=4)
     for leaderboard in leaderboards:
         best, settings, miss = leaderboard.best, leaderboard.split.settings, leaderboard.worst_miss
@@ -29,8 +30,9 @@ def answers(leaderboards: Sequence[Leaderboard]) -> ReportTable:
         missed = f"{miss['attack']} ({miss['rows'] - miss['alerts']:,} of {miss['rows']:,})" if miss else ""
         tested = leaderboard.split.classes["test"]
         sizes = len(leaderboard.ranked), len(tested), sum(tested.values())
-        scores = (percent(best.metrics[key]) for key in SCORES)
-        table.add(data, settings["protocol"], leaderboard.method(best), missed, *sizes, *scores)
+        scores = (percent(best.summary.scores[key]) for key in SCORES)
+        basis = validated(best), best.summary.runs or "1"
+        table.add(data, settings["protocol"], leaderboard.method(best), missed, *sizes, *scores, *basis)
     return table
 
 
@@ -47,8 +49,8 @@ def unfinished(results: Results) -> ReportTable:
 
 def repeats(results: Results) -> ReportTable:
     header = ["Repeat", "Data", "Runs", *SCORES.values()]
-    remark = "Only lines with the same data can be compared. Folds test on all of a split's rows in turn."
-    table = ReportTable("repeats", "Folds and seeds", header, remark, words=2, pair=("mean %", "std"))
+    remark = "Only lines with the same data can be compared. Folds and splits each test on other rows of it."
+    table = ReportTable("repeats", "Repeats", header, remark, words=2, pair=("mean %", "std"))
     for repeat in sorted(results.repeats, key=lambda each: _test_rows(results, each.experiment)):
         found, experiment = repeat.scores, results.experiments[repeat.experiment]
         states = tags(simulated=found.get("simulated"), stale=found and repeat.stale, not_run=not found)

@@ -3,8 +3,9 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from nidsline.evaluation.summary import design, largest
 from nidsline.papers.paper import Grid, Paper, Placement, PublishedCell, PublishedTable, Run
 from nidsline.report import averages, charts, readings
 from nidsline.report.charts import Chart
@@ -37,6 +38,7 @@ class Measurement:
     notes: tuple[str, ...]
     rank: tuple[bool, int]  # of several for one cell the lowest is shown: fresh, then closest to the recipe
     experiment: ExperimentResult | None = None  # unless it is a mean over folds
+    deviations: "readings.Readings" = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -97,10 +99,10 @@ class Reproduction:
             best = leaderboard.best
             theirs = next((each for each in leaderboard.ranked if each.name in names), None)
             if theirs and best.model not in self.paper.models:
-                ahead, behind = (percent(each.metrics["macro_f1"]) for each in (best, theirs))
+                ahead, behind = (percent(each.summary.scores["macro_f1"]) for each in (best, theirs))
                 yield (
                     f"On the same test rows, {best.method} has a macro-F1 of {ahead}%. "
-                    f"The best of this table's models has {behind}%."
+                    f"The best of this table's models has {behind}%. Both are picked as in the rankings."
                 )
 
     def _table(
@@ -122,6 +124,8 @@ class Reproduction:
             if (found := used.get(wanted.run)) is None:
                 return Cell("not run", published, faint=True)
             value = _shown(readings.read(found.readings, wanted.score, wanted.of), table.unit)
+            if (deviation := readings.read(found.deviations, wanted.score, wanted.of)) is not None:
+                value = f"{value} ± {_shown(deviation, table.unit)}"
             own = tuple(note for note in found.notes if note not in shared)
             return Cell(value, published, found.link, notes=own, faint=value == UNKNOWN)
 
@@ -166,7 +170,14 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
                 yield conditions(scores["simulated"], data), run, found
     elif experiment.metrics and not experiment.edited:
         rank, caveats = (experiment.stale, len(placement.training)), (*notes, *experiment.caveats)
-        found = Measurement(readings.of_experiment(experiment), link, caveats, rank, experiment)
+        # Folds are cells of their own.
+        repeated = largest(each for each in experiment.summary.repeats if not each["folds"])
+        means, deviations = readings.of_repeat(repeated)
+        if repeated:
+            caveats += (f"With ±, the mean and standard deviation over {design(repeated)}.",)
+        found = Measurement(
+            readings.of_experiment(experiment) | means, link, caveats, rank, experiment, deviations
+        )
         yield conditions(experiment.simulated, extent(experiment.lineage)), run, found
 
 

@@ -1,7 +1,8 @@
 """Every number that a paper's table can ask of an experiment."""
 
-from statistics import fmean
+from statistics import fmean, stdev
 
+from nidsline.formats import BENIGN
 from nidsline.formats.base import key
 from nidsline.lineage.steps import CleanStep
 from nidsline.report.results import ExperimentResult, Json
@@ -20,9 +21,21 @@ def of_scores(scores: Json) -> Readings:
 
 
 def of_experiment(experiment: ExperimentResult) -> Readings:
-    scores, run = experiment.metrics, experiment.details["run"]
-    found = of_scores(scores) | _of_attacks(experiment.details["confusion"]) | _row_counts(experiment)
-    found["epoch_seconds", ""] = run["train_seconds"] / run["epochs"] if run["epochs"] else None
+    run = experiment.details["run"]
+    seconds = run["train_seconds"] / run["epochs"] if run["epochs"] else None
+    return _of_run(experiment.metrics) | _row_counts(experiment) | {("epoch_seconds", ""): seconds}
+
+
+def of_repeat(repeat: Json) -> tuple[Readings, Readings]:
+    """The means and the standard deviations."""
+    runs = list(map(_of_run, repeat.get("runs", {}).values()))
+    found = {at: [v for run in runs if (v := run.get(at)) is not None] for each in runs for at in each}
+    found = {at: values for at, values in found.items() if len(values) > 1}
+    return {at: fmean(values) for at, values in found.items()}, {at: stdev(v) for at, v in found.items()}
+
+
+def _of_run(scores: Json) -> Readings:
+    found = of_scores(scores) | _of_attacks(scores)
     tested = {key(name): each for name, each in scores["classes"].items() if each["support"]}
     for score in CLASS_SCORES:
         found[score, "weighted"] = scores[f"weighted_{score}"]
@@ -34,11 +47,13 @@ def of_experiment(experiment: ExperimentResult) -> Readings:
     return found
 
 
-def _of_attacks(confusion: list[list[int]]) -> Readings:
-    """All attacks as one class, against Benign, which comes first."""
-    benign, *attacks = confusion
-    caught, present = sum(sum(row[1:]) for row in attacks), sum(map(sum, attacks))
-    alerts = caught + sum(benign[1:])
+def _of_attacks(scores: Json) -> Readings:
+    """All attacks as one class, against Benign."""
+    rows = {name: each["support"] for name, each in scores["classes"].items()}
+    benign = rows.pop(BENIGN, 0)
+    present = sum(rows.values())
+    caught = present * (scores["detection_rate"] or 0)
+    alerts = caught + benign * (scores["false_positive_rate"] or 0)
     wholes = {"precision": alerts, "recall": present, "f1": (alerts + present) / 2}
     return {(score, "attacks"): caught / whole if whole else None for score, whole in wholes.items()}
 

@@ -1,10 +1,12 @@
 """What the report is made from: the content of metrics, details, validation and lineage files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from nidsline.evaluation.summary import Summary
 from nidsline.lineage.steps import DataStep, Lineage, ResampleStep
 from nidsline.papers.paper import Placement
 
@@ -22,6 +24,11 @@ class ExperimentResult:
     details: Json
     stale: bool = False
     edited: bool = False  # its scores come from other settings than it has now
+    repeats: Sequence[Json] = ()  # the fresh ones
+
+    @property
+    def summary(self) -> Summary:
+        return Summary(self.metrics, () if self.stale else self.repeats)
 
     @property
     def simulated(self) -> bool:

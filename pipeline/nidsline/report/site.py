@@ -42,6 +42,7 @@ def render(results: Results) -> dict[str, str | Path]:
         lstrip_blocks=True,
     )
     templates.globals["wording"] = wording
+    templates.globals["scoring"] = experiment
 
     def page(path: str, template: str, **content: Any) -> None:
         place = PurePosixPath(path)

@@ -15,11 +15,28 @@ SCORES = {
     "detection_rate": "Attacks detected",
     "false_positive_rate": "False alarms",
 }
+LARGE_CLASSES_TITLE = "Macro-F1 of large classes"
+INCIDENTS = {
+    "attacking_hosts": "Attacking hosts",
+    "hosts_found": "Attacking hosts found",
+    "seconds_to_detection": "Median time to detection (seconds)",
+    "false_per_day": "False incidents a day",
+    "false_serious_per_day": "False incidents a day, medium or above",
+}
 
 
 def percent(share: float | None) -> str:
     """Without the sign, which a table has in its heading."""
     return UNKNOWN if share is None else f"{100 * share:.2f}"
+
+
+def spread(deviation: float | None) -> str:
+    return "" if deviation is None else f"± {percent(deviation)}"
+
+
+def quantity(value: float | None) -> str:
+    """A count, a time or a rate. Unlike a score, it is no percentage."""
+    return UNKNOWN if value is None else f"{value:,.2f}".removesuffix(".00")
 
 
 def span(interval: Sequence[float] | None) -> str:

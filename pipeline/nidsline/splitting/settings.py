@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+SAME_TEST_ROWS = {"dataset", "scaling", "validation_size", "drop_duplicates"}  # whatever these are
+
 
 class Splitting(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)

@@ -5,11 +5,11 @@ import polars as pl
 from nidsline.evaluation import results
 from nidsline.features.selection import FeatureSet
 from nidsline.files import write_json
-from nidsline.lineage.steps import Lineage
+from nidsline.lineage.steps import DataStep, Lineage
 from nidsline.model.fitting import fit
 from nidsline.model.preparation import prepare
 from nidsline.project.folder import Project
-from nidsline.splitting.folds import cross_validation
+from nidsline.splitting.folds import cross_validation, reseeded
 from nidsline.splitting.split import read_split
 from nidsline.terminal import say
 
@@ -19,22 +19,30 @@ def run(project: Project, name: str) -> None:
     repeat = params.repeats[name]
     splitting, sampling = params.splits[repeat.split], params.resamples.get(repeat.train_on)
     settings = params.experiments[repeat.experiment].settings
-    split, frames = Lineage.read(project.split(repeat.split)).split, read_split(project.split(repeat.split))
+    lineage = Lineage.read(folder := project.split(repeat.split))
+    split = lineage.split
     features = FeatureSet(split.row_format(), split.features)
-    rounds: Iterable[list[pl.DataFrame]] = [frames]
-    if repeat.folds:
-        rounds = cross_validation(pl.concat(frames), split.features, splitting, repeat.folds)
+    design = repeat.model_dump(include={"experiment", "folds", "seeds"})
+    rounds: Iterable[list[pl.DataFrame]]
+    if repeat.splits:
+        cleaned = project.clean(splitting.dataset)
+        rounds = reseeded(cleaned, lineage.latest(DataStep), splitting, repeat.splits, project.scratch)
+        design |= {"splits": repeat.splits, "test_size": splitting.test_size}
+    elif repeat.folds:
+        rounds = cross_validation(pl.concat(read_split(folder)), split.features, splitting, repeat.folds)
+    else:
+        rounds = [read_split(folder)]
     runs = []
-    for train, validation, test in rounds:
-        for offset in range(repeat.seeds):
+    for turn, (train, validation, test) in enumerate(rounds):
+        first = turn * repeat.seeds if repeat.splits else 0  # so that no two splits share a seed's luck
+        for offset in range(first, first + repeat.seeds):
             sampler = sampling and sampling.model_copy(update={"seed": sampling.seed + offset})
             data = prepare(train, validation, features, splitting.scaling, sampler)
             model, _ = fit(name, data, settings.model_copy(update={"seed": settings.seed + offset}))
             runs.append(results.scores(model.predictions([test])))
             if len(validation):
                 runs[-1]["validation"] = results.scores(model.predictions([validation]))
-            say(f"{name}: run {len(runs)} of {(repeat.folds or 1) * repeat.seeds} is done")
-    design = {"experiment": repeat.experiment, "folds": repeat.folds, "seeds": repeat.seeds}
+            say(f"{name}: run {len(runs)} of {(repeat.folds or repeat.splits or 1) * repeat.seeds} is done")
     each = {str(number): run for number, run in enumerate(runs, 1)}
     scores = results.spread(runs) | {"runs": each, "simulated": split.simulated}
     write_json(project.repeat(name), design | scores)

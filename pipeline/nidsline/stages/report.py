@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -78,6 +79,10 @@ def results(project: Project, stale: Collection[str] = ()) -> Results:
         for name, repeat in params.repeats.items()
     ]
     experiments = {name: _experiment(project, params, name, stale) for name in params.experiments}
+    for repeat in repeats:
+        if repeat.scores and not repeat.stale:
+            own = experiments[repeat.experiment]
+            experiments[own.name] = replace(own, repeats=[*own.repeats, repeat.scores])
     formats = {name: dataset.summary.format for name, dataset in datasets.items() if dataset.validation}
     return Results(experiments, repeats, datasets, list(placements(params, formats)))
 
