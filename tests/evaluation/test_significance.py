@@ -35,7 +35,7 @@ def test_holms_correction():
 
 
 def false_findings(trials, test_size, seed=0):
-    """The share of studies with one, among four equally good methods: each thresholds a feature of its own."""
+    """The share of studies with one, among four equally good methods that each threshold a feature."""
     random, found = np.random.default_rng(seed), 0
     for _ in range(trials):
         truth = np.arange(500) % 2 == 1

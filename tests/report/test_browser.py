@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 
 from nidsline.errors import UserError
+from nidsline.files import read_json
 from nidsline.stages import clean, report, validate
 from report.running import CYRILLIC, HOSTILE, LONG, add_damaged, page
 
@@ -86,7 +87,10 @@ def test_the_first_screen_has_each_datasets_best_detector_worst_miss_and_false_a
         best, miss, alarms = answer.locator("dd").all_inner_texts()
         rows = pl.read_parquet(reported_once.predictions(best.split()[0]))
         benign, passed = (rows[column] == "Benign" for column in ("truth", "label"))
-        assert f"{(benign & ~passed).sum()} of {benign.sum()}" in alarms
+        if (repeat := reported_once.repeat(f"{best.split()[0]}-2-folds")).exists():
+            assert f"{read_json(repeat)['mean']['false_positive_rate']:.2%}" in alarms and "2 folds" in alarms
+        else:
+            assert f"{(benign & ~passed).sum()} of {benign.sum()}" in alarms
         attacks = pl.read_parquet(reported_once.clean(answer.locator(".data a").inner_text()) / "rows")
         missed = rows.filter(~benign & passed).join(attacks, on=("file", "line"))["attack"].value_counts()
         worst = missed.filter(pl.col("count") == pl.col("count").max()).rows()

@@ -63,7 +63,7 @@ def test_the_macro_f1_of_large_classes_stands_beside_the_plain_one_where_they_di
         scores["macro_f1_large_classes"] = 0.1234 if name == "knn" else scores["macro_f1"]
 
     _, index, said = orders(reported, capsys, change)
-    assert "Macro-F1 of large classes" in index and ">12.34<" in index
+    assert "Large-class macro-F1" in index and ">12.34<" in index
     assert "large classes" in said and "12.34%" in said
     counts = {line.split()[0]: line.count("%") for line in said.splitlines()[1:4]}
     assert counts == {"knn": 6, "svm": 5, "trees": 5}

@@ -206,7 +206,7 @@ def print_results(project: Project, names: Iterable[str], stale: Collection[str]
     }
     unused = [key for key in notes if not any(row[key] for row in rows)]
     header = [key for key in (rows[0] if rows else ("experiment", *SCORES)) if key not in unused]
-    numbers = ("rank", "validation", "large classes", *SCORES)
+    numbers = ("rank", "validation macro-F1", "large classes", *SCORES)
     print_table(header, [[row[key] for key in header] for row in rows], numbers)
     print()
     for key in (key for key in notes if key in header):
@@ -224,7 +224,7 @@ def _score_cells(summary: Summary) -> dict[str, str]:
         deviation = None if value is None else of.deviations.get(key)
         return percent(value) + ("" if deviation is None else f" ± {100 * deviation:.2f}")
 
-    cells = {"validation": cell(summary.validation, "macro_f1")}
+    cells = {"validation macro-F1": cell(summary.validation, "macro_f1")}
     for title, key in SCORES.items():
         cells[title] = cell(summary, key)
         if key == "macro_f1":

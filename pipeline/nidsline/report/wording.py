@@ -15,7 +15,7 @@ SCORES = {
     "detection_rate": "Attacks detected",
     "false_positive_rate": "False alarms",
 }
-LARGE_CLASSES_TITLE = "Macro-F1 of large classes"
+LARGE_CLASSES_TITLE = "Large-class macro-F1"
 INCIDENTS = {
     "attacking_hosts": "Attacking hosts",
     "hosts_found": "Attacking hosts found",
