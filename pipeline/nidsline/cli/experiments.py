@@ -228,6 +228,5 @@ def _score_cells(summary: Summary) -> dict[str, str]:
     for title, key in SCORES.items():
         cells[title] = cell(summary, key)
         if key == "macro_f1":
-            shown = summary.macro_f1 is not None and differs(summary.scores)
-            cells["large classes"] = cell(summary, LARGE_CLASSES) if shown else ""
+            cells["large classes"] = cell(summary, LARGE_CLASSES) if differs(summary.scores) else ""
     return cells if summary.metrics else dict.fromkeys(cells, "")

@@ -25,11 +25,10 @@ def design(repeat: Json) -> str:
 
 
 def differs(scores: Json) -> bool:
-    """Whether the macro-F1 over large classes is other than the plain one, as far as they are shown."""
-    return (
-        scores.get(LARGE_CLASSES) is not None
-        and f"{scores[LARGE_CLASSES]:.4f}" != f"{scores['macro_f1']:.4f}"
-    )
+    """Whether the macro-F1 of large classes is worth showing: there are attack rows, and it is another."""
+    if scores.get(LARGE_CLASSES) is None or scores["detection_rate"] is None:
+        return False
+    return f"{scores[LARGE_CLASSES]:.4f}" != f"{scores['macro_f1']:.4f}"
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ class OpenProject:
                 "dataset": split.dataset,
                 "protocol": split.protocol,
             }
-            scores = {}
+            scores: dict[str, Any] = {}
             for prefix, part in (("", summary), ("validation_", summary.validation)):
                 found = (
                     part.metrics | part.scores | {f"{key}_std": each for key, each in part.deviations.items()}

@@ -10,6 +10,7 @@ from nidsline.papers.paper import Grid, Paper, Placement, PublishedCell, Publish
 from nidsline.report import averages, charts, readings
 from nidsline.report.charts import Chart
 from nidsline.report.leaderboards import Leaderboard
+from nidsline.report.readings import Readings
 from nidsline.report.results import ExperimentResult, Results
 from nidsline.report.tables import Cell, ReportTable
 from nidsline.report.wording import DASH, UNKNOWN, assignments, decimal, extent, percent
@@ -33,12 +34,12 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Measurement:
-    readings: readings.Readings
+    readings: Readings
     link: str
     notes: tuple[str, ...]
     rank: tuple[bool, int]  # of several for one cell the lowest is shown: fresh, then closest to the recipe
     experiment: ExperimentResult | None = None  # unless it is a mean over folds
-    deviations: "readings.Readings" = field(default_factory=dict)
+    deviations: Readings = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
