@@ -5,6 +5,7 @@ import pytest
 from nidsline.detectors.settings import restore_settings
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
+from nidsline.project.settings import Split
 from study import PAGE, RECORDS, claims, design, page, project, records
 
 
@@ -23,9 +24,8 @@ def test_each_experiment_has_a_record_on_real_data_with_its_settings(kept):
     for name, plan in plans.items():
         record = kept[name]
         assert not (record.simulated or record.stale)
-        assert record.lineage.find("split").settings == plan.splitting.model_dump() | {
-            "dataset": plan.dataset
-        }
+        split = Split(**record.lineage.find("split").settings)
+        assert split == Split(dataset=plan.dataset, **plan.splitting.model_dump())
         settings = dict(record.lineage.find("train").settings)
         assert (settings.pop("recipe"), restore_settings(settings)) == (plan.recipe, plan.model)
         sampler = record.resample.settings["sampler"] if record.resample else None

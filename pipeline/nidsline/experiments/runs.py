@@ -24,9 +24,7 @@ class Result:
 
     @classmethod
     def read(cls, side: Snapshot, name: str, stale: bool) -> Self:
-        own = [key for key, each in side.params.get("repeats", {}).items() if each["experiment"] == name]
-        repeats = [side._json(side.project.repeat(key)) for key in own if side._agrees(key, name)]
-        return cls(side.scores(name) or {}, list(filter(None, repeats)), side.predictions(name), stale)
+        return cls(side.scores(name) or {}, side.repeats(name), side.predictions(name), stale)
 
 
 @dataclass(frozen=True)

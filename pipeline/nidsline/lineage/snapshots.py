@@ -109,19 +109,13 @@ class Snapshot:
         content = self._cached(self.project.predictions(experiment))
         return pl.read_parquet(io.BytesIO(content)) if content else None
 
-    def seeds(self, experiment: str) -> "pl.DataFrame | None":
-        """Scores by seed, from the largest repeat that ran on the experiment's settings and data."""
-        import polars as pl
-
-        from nidsline.evaluation import metrics
-
-        repeats = self.params.get("repeats", {}).items()
-        names = [name for name, each in repeats if each["experiment"] == experiment and not each.get("folds")]
-        found = [self._json(self.project.repeat(name)) for name in names if self._agrees(name, experiment)]
-        best = max(filter(None, found), key=lambda repeat: repeat["seeds"], default=None)
-        if best is None or best["seeds"] < 2:
-            return None
-        return pl.DataFrame(list(map(metrics.flat, best["runs"].values())))
+    def repeats(self, experiment: str) -> list[dict[str, Any]]:
+        """The scores of those that ran on the experiment's settings and data."""
+        names = [
+            name for name, each in self.params.get("repeats", {}).items() if each["experiment"] == experiment
+        ]
+        found = (self._json(self.project.repeat(name)) for name in names if self._agrees(name, experiment))
+        return list(filter(None, found))
 
     def _agrees(self, repeat: str, experiment: str) -> bool:
         repeated, trained = self._last_read(f"repeat@{repeat}"), self._last_read(f"train@{experiment}")
