@@ -3,13 +3,13 @@ vars:
   # The project's own environment is the fallback, so that `.venv/bin/dvc repro` needs no activation.
   - run: env PATH="$PATH:$DVC_ROOT/.venv/bin" nids stage
   - src: pipeline/nidsline
-  - {simulated: {}, datasets: {}, merges: {}, splits: {}, resamples: {}, experiments: {}, repeats: {}}
+  - {simulated: {}, datasets: {}, merges: {}, splits: {}, resamples: {}, experiments: {}, tunings: {}, repeats: {}}
   - nidsline_revision: 3 # of this file. Any `nids` command brings an earlier one up to date
 
 stages:
   # Hashes the code that each stage runs. The package is listed as an output, and never written, so that DVC
   # notices an edit or an upgrade, and so that a clone gets its link to the package before any stage needs it.
-  # pipeline/plugins has a folder for each experiment and resample, with links to the files of yours that it runs.
+  # pipeline/plugins has a folder for each experiment, resample and tuning, with links to the files of yours that it runs.
   fingerprint:
     cmd: ${run} fingerprint
     params: [params.yaml: null]
@@ -98,6 +98,20 @@ stages:
         - pipeline/fingerprints/resample
       outs: ["data/encoded/${key}"]
 
+  tune:
+    foreach: ${tunings}
+    do:
+      cmd: ${run} tune ${key}
+      params: ["tunings.${key}", "experiments.${key}"]
+      deps: # not the test rows
+        - data/encoded/${item.split}
+        - data/encoded/${item.train_on}
+        - pipeline/plugins/experiments/${key}
+        - pipeline/plugins/tunings/${key}
+        - pipeline/fingerprints/tune
+      outs:
+        - reports/tuning/${key}.json: {cache: false}
+
   train:
     foreach: ${experiments}
     do:
@@ -152,6 +166,7 @@ stages:
       - reports/details
       - reports/metrics
       - reports/repeats
+      - reports/tuning
       - pipeline/fingerprints/report
     outs:
       - reports/index.html: {cache: false}

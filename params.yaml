@@ -76,4 +76,6 @@ experiments:
     train_on: cicids-17-18-spe-acgan
     code: pipeline/nidsline/detectors
 
+tunings: {}
+
 repeats: {}

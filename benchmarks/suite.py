@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 
 import captures
 import commands
-import incidents
 import labelling
 import preparation
 import scoring
 
+import incidents
 import reading
 import training
 

@@ -21,7 +21,18 @@ STOP_AT_ONCE = ("stage", "score", "inspect", "extract", "incidents")
 def application() -> "typer.Typer":
     import typer
 
-    from nidsline.cli import data, experiments, extract, flows, history, incidents, papers, project, scoring
+    from nidsline.cli import (
+        data,
+        experiments,
+        extract,
+        flows,
+        history,
+        incidents,
+        papers,
+        project,
+        scoring,
+        tuning,
+    )
 
     app = typer.Typer(
         help="From network traffic records to an honestly scored intrusion detector.",
@@ -30,7 +41,7 @@ def application() -> "typer.Typer":
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for commands in (project, incidents, data, extract, experiments, papers, scoring, history, flows):
+    for commands in (project, incidents, data, extract, experiments, tuning, papers, scoring, history, flows):
         app.add_typer(commands.app)
     return app
 

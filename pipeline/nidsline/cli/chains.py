@@ -21,6 +21,7 @@ def print_chain(steps: Lineage) -> None:
 
 def _lines(step: Step, sources: dict[str, str]) -> Iterator[tuple[str, str]]:
     yield "model", step.model if isinstance(step, TrainStep) else ""
+    yield "tuned", f"from {step.tuned_from}" if isinstance(step, TrainStep) and step.tuned_from else ""
     yield "rows", str(step.rows)
     if isinstance(step, ResampleStep) and step.synthetic_rows:
         yield "added", f"{step.synthetic_rows:,} synthetic rows"

@@ -59,7 +59,7 @@ def run(
     project = Project.find()
     experiments = project.params().experiments
     stages = [f"evaluate@{name}" if name in experiments else name for name in targets or ()]
-    _print_outcome(project, _flow(project, "pipeline", stages, scheduler, jobs))
+    _print_outcome(project, run_flow(project, "pipeline", stages, scheduler, jobs))
 
 
 @paper.command("run")
@@ -78,7 +78,7 @@ def run_paper(
     project = Project.find()
     project.params()
     papers.load(name).runs(table)  # a mistake stops the command before a server starts
-    _print_outcome(project, _flow(project, "paper", name, table, dataset, recipe, scheduler, jobs))
+    _print_outcome(project, run_flow(project, "paper", name, table, dataset, recipe, scheduler, jobs))
 
 
 @app.command()
@@ -109,7 +109,7 @@ def retrain(
     retraining = Retraining(registry, inbox.absolute(), policy)
     if reconsider:
         retraining.reconsider()
-    if not (retraining.due() and _flow(registry.project, "retrain", experiment, retraining.inbox, policy)):
+    if not (retraining.due() and run_flow(registry.project, "retrain", experiment, retraining.inbox, policy)):
         print(f"No new files to learn from in {inbox}.")
 
 
@@ -213,7 +213,7 @@ def _registry(experiment: str) -> "Registry":
     return Registry(Project.find(), check_name(experiment))
 
 
-def _flow(project: Project, name: str, *arguments: Any) -> Any:
+def run_flow(project: Project, name: str, *arguments: Any) -> Any:
     from nidsline.orchestration import flows, server
 
     server.configure(project)

@@ -113,17 +113,20 @@ class Boosted(Detector[BoostedSettings]):
     ) -> tuple[xgboost.Booster, Losses]:
         settings, classes = self.settings, len(self.task.classes)
         weights = class_weights(train.y, classes, settings.balance)
-        training = xgboost.QuantileDMatrix(_Chunks(train, weights, ratios))
+        training = xgboost.QuantileDMatrix(_Chunks(train, weights, ratios), max_bin=settings.bins)
         watched = [(training, "train_loss")]
         if len(validation.y):
             # Unweighted: a handful of rare rows would otherwise decide when to stop, and stop too soon.
-            held_out = xgboost.QuantileDMatrix(_Chunks(validation, np.ones(classes), ratios), ref=training)
+            chunks = _Chunks(validation, np.ones(classes), ratios)
+            held_out = xgboost.QuantileDMatrix(chunks, ref=training, max_bin=settings.bins)
             watched.append((held_out, "validation_loss"))
         parameters = {
             "max_depth": settings.depth,
             "learning_rate": settings.learning_rate,
             "colsample_bytree": settings.column_share,
-            "min_child_weight": 0.1,  # the default of 1 stops splitting before a rare class has a leaf
+            "min_child_weight": settings.leaf_weight,
+            "lambda": settings.l2,
+            "max_bin": settings.bins,
             "seed": settings.seed,
             "device": device,
         }

@@ -121,7 +121,7 @@ class Knn(Classical[KnnSettings]):
 
 class NaiveBayes(Classical[NaiveBayesSettings]):
     def build(self, rows: int) -> Any:
-        return GaussianNB()
+        return GaussianNB(var_smoothing=self.settings.smoothing)
 
     def predict_trained_classes(self, x: np.ndarray) -> np.ndarray:
         # A column that is constant within a class gives log-likelihoods too large for float32 to compare.

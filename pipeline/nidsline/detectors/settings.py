@@ -74,6 +74,10 @@ class BoostedSettings(ModelSettings):
     depth: Count = 8
     learning_rate: Share = 0.2
     column_share: Share = 0.5  # of the features, drawn for each tree
+    bins: AtLeastTwo = 256  # the most thresholds that a feature is cut at
+    # The least curvature of the loss in a leaf. At XGBoost's own 1, a rare class may get no leaf.
+    leaf_weight: NonNegative = 0.1
+    l2: NonNegative = 1.0  # the penalty on a leaf's value
     balance: NonNegative = 0.75  # a class weighs (largest class / its size) ** balance
     patience: Annotated[int, Field(ge=20)] | None = 30  # rounds without a better validation loss
     ratio_features: Annotated[int, Field(ge=0, le=32)] = 8  # the ratios of this many numbers are tried
@@ -273,6 +277,7 @@ class KnnSettings(ClassicalSettings):
 
 class NaiveBayesSettings(ClassicalSettings):
     model: str = "naive-bayes"
+    smoothing: Positive = 1e-9  # the share of the largest variance that is added to each
 
 
 class HistBoostingSettings(ClassicalSettings):

@@ -113,17 +113,22 @@ def write(document: Document, name: str, plan: Plan) -> None:
     wiring = {"split": split, "train_on": train_on, "code": code_of(plan.model)}
     entry = document["experiments"].setdefault(name, {})
     new = {"model": plan.model.model, "recipe": plan.recipe} | wiring | plan.model.model_dump()
+    if new.items() <= old.items():  # unchanged, so it keeps its `tuned_from`
+        new = old
     for key in old.keys() - new.keys():
         del entry[key]
     entry.update({key: value for key, value in new.items() if key not in old or old[key] != value})
     for repeat in document["repeats"].values():
         if repeat["experiment"] == name:
             repeat.update(wiring)
+    if name in document["tunings"]:
+        document["tunings"][name].update(split=split, train_on=train_on)
     _drop_if_unused(document, old.get("train_on"), old.get("split"))
 
 
 def remove(document: Document, name: str) -> None:
     old = document["experiments"].pop(name)
+    document["tunings"].pop(name, None)
     for repeat in [repeat for repeat, entry in document["repeats"].items() if entry["experiment"] == name]:
         del document["repeats"][repeat]
     _drop_if_unused(document, old["train_on"], old["split"])

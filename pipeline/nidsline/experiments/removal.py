@@ -28,4 +28,5 @@ def discard_results(change: Transaction, name: str) -> Path | None:
     with project.lock(registry.lock):
         retrained = registry.models.folder, registry.batches.folder, registry.log
         results = project.metrics(name), project.predictions(name), project.details(name).parent
-        return change.discard(*retrained, project.model(name), *results)
+        tuned = project.tuning(name), project.trials(name)
+        return change.discard(*retrained, project.model(name), *results, *tuned)

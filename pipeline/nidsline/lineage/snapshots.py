@@ -39,6 +39,9 @@ class Snapshot:
     def scores(self, experiment: str) -> dict[str, Any] | None:
         return self._json(self.project.metrics(experiment))
 
+    def tuning(self, experiment: str) -> dict[str, Any] | None:
+        return self._json(self.project.tuning(experiment))
+
     def lineage(self, experiment: str) -> Lineage | None:
         content = self._cached(self.project.details(experiment))
         return Lineage.parse(json.loads(content)["lineage"]) if content else None

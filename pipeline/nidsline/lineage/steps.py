@@ -70,8 +70,18 @@ class ResampleStep(Step):
     quality: dict[str, Any] | None = None
 
 
+class TuneStep(Step):
+    chosen: dict[str, Any] = {}  # all the model's settings, with those of the best trial
+
+    def chose(self, training: Step) -> bool:
+        """Whether that had these settings and these rows."""
+        rows = {path: digest for path, digest in self.inputs.items() if not path.endswith(".py")}
+        return self.chosen.items() <= training.settings.items() and rows.items() <= training.inputs.items()
+
+
 class TrainStep(Step):
     model: str = ""  # its id
+    tuned_from: str | None = None  # the experiment whose tuning chose its settings
 
 
 class RetrainStep(TrainStep):
@@ -87,6 +97,7 @@ KINDS: dict[str, type[Step]] = {
     "split": SplitStep,
     "encode": EncodeStep,
     "resample": ResampleStep,
+    "tune": TuneStep,
     "train": TrainStep,
     "retrain": RetrainStep,
 }

@@ -11,7 +11,7 @@ from nidsline.digests import combined, digests, file_digest
 from nidsline.errors import UserError
 from nidsline.lineage.recording import content_digest
 from nidsline.lineage.snapshots import Snapshot
-from nidsline.lineage.steps import FILE, Lineage
+from nidsline.lineage.steps import FILE, Lineage, TrainStep, TuneStep
 from nidsline.project.folder import PACKAGE
 
 # "removed" is intact in `.removed`. "rebuilt" is the intact output of a later run of the same stage.
@@ -26,12 +26,16 @@ class Link:
 
 
 def chain(snapshot: Snapshot | None, model: Path) -> Lineage:
-    """The steps that made a model, and then its evaluation if the project has that."""
+    """The steps that made a model, with its tuning and its evaluation if the project has them."""
     try:
         steps = Lineage.read(model)
         trained = steps.training
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         raise UserError(f"{model} has no readable {FILE}. Copy the whole folder again.") from None
+    if snapshot and (tuned := next((step for step in steps.all(TrainStep) if step.tuned_from), None)):
+        found = snapshot.tuning(str(tuned.tuned_from))
+        if found and (tuning := TuneStep(**found["step"])).chose(tuned):
+            steps.insert(steps.index(tuned), tuning)
     evaluated = snapshot.lineage(trained.name) if snapshot else None
     if evaluated and trained.output.items() <= evaluated[-1].inputs.items():
         steps.append(evaluated[-1])

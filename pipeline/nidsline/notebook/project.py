@@ -18,6 +18,7 @@ from nidsline.project.folder import Project
 from nidsline.project.settings import lookup
 from nidsline.project.transactions import recover, transaction
 from nidsline.splitting.split import read_split
+from nidsline.tuning.entries import write_tuned, write_tuning
 
 
 class Part(NamedTuple):
@@ -75,6 +76,18 @@ class OpenProject:
             write_experiment(change, experiment, dataset, recipe, test_on, plain(settings))
             stale = reproduce(change, f"evaluate@{experiment}")
         return self._table([experiment], stale)
+
+    def tune(self, experiment: str, *, name: str | None = None, **settings: Any) -> pl.DataFrame:
+        """As `nids tune`, with `trials`, `space` and all that `--set` takes as keywords.
+
+        Returns the rows of `results` for the experiment and for the tuned one.
+        """
+        with transaction(self._project) as change:
+            name = write_tuning(change, experiment, name, plain(settings))
+            reproduce(change, f"tune@{experiment}")
+            write_tuned(change, experiment, name)
+            stale = reproduce(change, f"evaluate@{name}")
+        return self._table([experiment, name], stale)
 
     def results(self) -> pl.DataFrame:
         """A row for each experiment, with its overall scores. They are null until it has run."""

@@ -80,7 +80,7 @@ def _trains_on_gpu(params: Params, kind: str, name: str) -> bool:
     if kind == "repeat" and (repeat := params.repeats.get(name)):
         stages = ("train", repeat.experiment), ("resample", repeat.train_on)
         return any(_trains_on_gpu(params, *stage) for stage in stages)
-    if kind == "train" and (experiment := params.experiments.get(name)):
+    if kind in ("train", "tune") and (experiment := params.experiments.get(name)):
         return experiment.settings.device != "cpu" and not isinstance(experiment.settings, ClassicalSettings)
     return False
 

@@ -13,6 +13,7 @@ from nidsline.errors import UserError
 from nidsline.orchestration import runners, tasks
 from nidsline.orchestration.jobs import Job, halt
 from nidsline.orchestration.runners import Capacity
+from nidsline.orchestration.trials import fit_trials
 from nidsline.project.dvc import Graph, open_graph
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
@@ -37,7 +38,7 @@ def run_stages(
     with transaction(project):  # for its lock alone, as the work of each stage that ends is kept
         with open_graph(project, targets) as stages, runner:
             try:
-                _drive(project, stages, runner, capacity)
+                _drive(project, stages, runner, capacity, on_cluster=scheduler is not None)
             except BaseException:  # such as Ctrl-C: the runner would wait for its stages to end
                 halt()
                 raise
@@ -54,7 +55,9 @@ def run_stages(
     return Outcome(stages.names, stale)
 
 
-def _drive(project: Project, stages: Graph, runner: TaskRunner[Any], capacity: Capacity) -> None:
+def _drive(
+    project: Project, stages: Graph, runner: TaskRunner[Any], capacity: Capacity, on_cluster: bool
+) -> None:
     ready: list[Job] = []
     running: dict[Job, tuple[Any, float]] = {}
     ended: SimpleQueue[Job] = SimpleQueue()
@@ -68,6 +71,8 @@ def _drive(project: Project, stages: Graph, runner: TaskRunner[Any], capacity: C
         if job := next((job for job in ready if capacity.admits(job, running)), None):
             ready.remove(job)
             if stages.start(job.name):
+                if on_cluster and job.name.startswith("tune@"):
+                    fit_trials(project, job, runner, capacity)
                 future = runner.submit(tasks.stage, {"job": job})
                 running[job] = future, time.monotonic()
                 future.add_done_callback(lambda _, job=job: ended.put(job))
@@ -77,21 +82,11 @@ def _drive(project: Project, stages: Graph, runner: TaskRunner[Any], capacity: C
         elif running:
             # Polars' signal handler keeps Ctrl-C from ending a wait that has no timeout.
             future, began = running.pop(job := ended.get(timeout=YEAR))
-            stages.finish(job.name, _error(future))
+            stages.finish(job.name, runners.error_of(future))
             done = f"done in {time.monotonic() - began:.0f} s"
             _tell(job, "failed" if job.name in stages.failures else done)
         else:
             return
-
-
-def _error(future: Any) -> Exception | None:
-    try:
-        future.result()
-    except Exception as error:  # also Dask's own, such as for a stage that kills every worker it is given to
-        return error
-    finally:
-        runners.release(future)
-    return None
 
 
 def _tell(job: Job, news: str) -> None:

@@ -67,7 +67,17 @@ def choose(scheduler: str | None, jobs: int | None) -> tuple[TaskRunner[Any], Ca
     return DaskTaskRunner(address=scheduler), Capacity(jobs or sys.maxsize)  # Dask queues them itself
 
 
-def release(future: PrefectWrappedFuture[Any, Any]) -> None:
+def error_of(future: Any) -> Exception | None:
+    try:
+        future.result()
+    except Exception as error:  # also Dask's own, such as for a stage that kills every worker it is given to
+        return error
+    finally:
+        _release(future)
+    return None
+
+
+def _release(future: PrefectWrappedFuture[Any, Any]) -> None:
     """While a result is held, Dask runs its task again if the worker that has it dies."""
     if hasattr(future.wrapped_future, "release"):
         future.wrapped_future.release()

@@ -19,7 +19,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries a new project's files from the repository's root. An editable install reads them there.
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").exists() else PACKAGE.parents[1]
 IGNORE_FILES = (".dvcignore", ".gitignore")
-SECTIONS = ("simulated", "datasets", "merges", "splits", "resamples", "experiments", "repeats")
+SECTIONS = ("simulated", "datasets", "merges", "splits", "resamples", "experiments", "tunings", "repeats")
 EMPTY_SECTION = re.compile(rf"(?m)^({'|'.join(SECTIONS)}):(?=(\s|#.*$)*(^[^\s#]|\Z))")
 
 
@@ -56,11 +56,12 @@ class Project:
             "reports/details",
             "reports/metrics",
             "reports/repeats",
+            "reports/tuning",
             "expectations",
         ):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
-        for placeholder in (self.root / "reports/repeats/.keep", self.root / "expectations/.keep"):
-            if not placeholder.exists():  # DVC warns of an empty folder
+        for folder in ("reports/repeats", "reports/tuning", "expectations"):
+            if not (placeholder := self.root / folder / ".keep").exists():  # DVC warns of an empty folder
                 placeholder.touch()
 
     def raw(self, dataset: str) -> Path:
@@ -98,6 +99,12 @@ class Project:
 
     def checkpoints(self, experiment: str) -> Path:
         return self.root / ".checkpoints" / experiment
+
+    def trials(self, experiment: str) -> Path:
+        return self.root / ".checkpoints" / f"{experiment}.trials"
+
+    def tuning(self, experiment: str) -> Path:
+        return self.root / "reports/tuning" / f"{experiment}.json"
 
     def metrics(self, experiment: str) -> Path:
         return self.root / "reports/metrics" / f"{experiment}.json"

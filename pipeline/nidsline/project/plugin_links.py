@@ -1,4 +1,4 @@
-"""A folder for each experiment and resample, with links to the user's files that it runs.
+"""A folder for each experiment, resample and tuning, with links to the user's files that it runs.
 
 dvc.yaml can name only what every entry of params.yaml has. So a stage depends on the folder of its entry.
 """
@@ -17,6 +17,7 @@ def write(project: Project) -> None:
     params, root = project.params(), project.root / "pipeline/plugins"
     entries = {f"experiments/{name}": each.settings.plugins for name, each in params.experiments.items()}
     entries |= {f"resamples/{name}": each.plugins for name, each in params.resamples.items()}
+    entries |= {f"tunings/{name}": each.plugins for name, each in params.tunings.items()}
     wanted: dict[Path, Path | str] = {Path(NAMES): "\n".join(entries) + "\n"}
     for entry, paths in entries.items():
         wanted[Path(entry, NAMES)] = "\n".join(paths) + "\n"

@@ -5,13 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from nidsline.detectors.settings import ModelSettings, OwnNetworkSettings, settings_type
 from nidsline.errors import UserError
-from nidsline.plugins import source_of
+from nidsline.plugins import named_in, source_of
 from nidsline.reading.hints import Hints
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting.settings import Splitting
@@ -116,6 +125,56 @@ class Wiring(Entry):
 class Experiment(Wiring):
     recipe: Literal["fast", "paper"] = "fast"  # where the settings started from
     settings: ModelSettings
+    tuned_from: str | None = None  # the experiment whose tuning chose them
+
+
+class Range(Entry):
+    """Of whole numbers if both ends are, unless the setting has a fraction."""
+
+    low: int | FiniteFloat
+    high: int | FiniteFloat
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.low >= self.high or (self.log and self.low <= 0):
+            raise ValueError("low must be under high and, with log, above 0")
+        return self
+
+
+Space = dict[str, Range | Annotated[list[JsonValue], Field(min_length=1)]]
+
+
+class Tuning(Entry):
+    """Of the experiment of the same name. `nids tune` fills in its `split` and `train_on`."""
+
+    split: str | None = None
+    train_on: str | None = None
+    trials: int = Field(30, ge=1)
+    seed: int = Field(0, ge=0, lt=2**31)  # of the search. Every trial trains with the experiment's
+    objective: Literal[
+        "capped_f1", "macro_f1", "macro_f1_large_classes", "weighted_f1", "accuracy", "mcc"
+    ] = "capped_f1"
+    prune: bool = True
+    batch: int = Field(5, ge=1)  # trials that are proposed together, and so can run side by side
+    space: Space = {}  # in place of the model's own
+
+    @field_validator("space", mode="wrap")
+    @classmethod
+    def _explained(cls, given: Any, validate: Any) -> Space:
+        try:
+            return validate(given)
+        except ValidationError:
+            raise ValueError(
+                "give each setting a list of choices, or a range such as {low: 0.1, high: 10, log: true}, "
+                "with low under high and, with log, above 0"
+            ) from None
+
+    @property
+    def plugins(self) -> list[str]:
+        """The import paths among the choices."""
+        choices = [each for values in self.space.values() if isinstance(values, list) for each in values]
+        return [path for each in choices for path in named_in(str(each), each)]
 
 
 class Repeat(Wiring):
@@ -132,6 +191,7 @@ class Params:
     splits: dict[str, Split]
     resamples: dict[str, Resample]
     experiments: dict[str, Experiment]
+    tunings: dict[str, Tuning]
     repeats: dict[str, Repeat]
 
     def experiment(self, name: str) -> Experiment:
@@ -145,6 +205,7 @@ ENTRY_TYPES: dict[str, type[BaseModel]] = {
     "splits": Split,
     "resamples": Resample,
     "experiments": Experiment,
+    "tunings": Tuning,
     "repeats": Repeat,
 }
 
@@ -189,7 +250,11 @@ def typed(kind: type[Typed], entry: Any, where: str) -> Typed:
 
 def _entry(kind: type[BaseModel], entry: Any, where: str) -> BaseModel:
     if kind is Experiment and isinstance(entry, dict):
-        own = {key: value for key, value in entry.items() if key in (*Wiring.model_fields, "recipe")}
+        own = {
+            key: value
+            for key, value in entry.items()
+            if key in (*Wiring.model_fields, "recipe", "tuned_from")
+        }
         model = {"model": "boosted"} | {key: value for key, value in entry.items() if key not in own}
         network = own.get("code") != BUILT_IN_CODE or "epochs" in model
         entry = own | {"settings": typed(settings_type(str(model["model"]), network), model, where)}
@@ -231,6 +296,11 @@ def _check_links(params: Params) -> None:
         lookup(params.splits, resample.split, "split", f"resamples.{name}.split: ")
     for name, experiment in params.experiments.items():
         _check_experiment(params, experiment, f"experiments.{name}")
+    for name, tuning in params.tunings.items():
+        tuned = lookup(params.experiments, name, "experiment", f"tunings.{name}: ")
+        for key in ("split", "train_on"):
+            if getattr(tuning, key) not in (None, wanted := getattr(tuned, key)):
+                raise UserError(f"params.yaml: tunings.{name}.{key} must be its experiment's: {wanted}.")
     for name, repeat in params.repeats.items():
         _check_repeat(params, repeat, f"repeats.{name}")
 

@@ -40,6 +40,8 @@ def _upgrade_variables(own: list[Any], shipped: list[Any]) -> None:
     entries = [entry for entry in own if isinstance(entry, dict)]
     own.extend(entry for entry in shipped if not any(entry.keys() & other.keys() for other in entries))
     for entry in entries:
+        if "experiments" in entry:
+            entry.setdefault("tunings", {})
         if entry.get("run") == FIRST_RUN:
             entry["run"] = shipped[0]["run"]
         if "nidsline_revision" in entry:
@@ -47,7 +49,11 @@ def _upgrade_variables(own: list[Any], shipped: list[Any]) -> None:
 
 
 def _upgrade_stages(own: Any, shipped: Any) -> None:
-    """The lists of source files give way to fingerprints."""
+    """The lists of source files give way to fingerprints, and `tune` is new."""
+    if "tune" in own and "${run} tune" not in str(own["tune"]):
+        own.insert(list(own).index("tune"), "my-tune", own.pop("tune"))
+        say("Your stage `tune` in dvc.yaml is now `my-tune`, as nidsline has one of that name.")
+    own.insert(0, "tune", shipped["tune"])
     own.insert(0, "fingerprint", shipped["fingerprint"])
     for name in own.keys() & shipped.keys():
         stage, model = (each[name].get("do", each[name]) for each in (own, shipped))

@@ -1,6 +1,6 @@
 """What the report is made from: the content of metrics, details, validation and lineage files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,17 @@ class RepeatResult:
 
 
 @dataclass(frozen=True)
+class TuningResult:
+    experiment: str
+    found: Json
+    stale: bool = False
+
+    @property
+    def page(self) -> str:
+        return f"pages/tuning/{self.experiment}.html"
+
+
+@dataclass(frozen=True)
 class DatasetResult:
     name: str
     validation: Json  # empty until it has been checked
@@ -108,6 +119,7 @@ class Results:
     repeats: list[RepeatResult]
     datasets: dict[str, DatasetResult]
     placements: list[Placement]
+    tunings: list[TuningResult] = field(default_factory=list)  # those that have finished
 
     @property
     def finished(self) -> list[ExperimentResult]:

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nidsline import papers
-from nidsline.report import charts, dataset, experiment, overview, wording
+from nidsline.report import charts, dataset, experiment, overview, tuning, wording
 from nidsline.report.exports import as_csv, as_latex, engine_needed
 from nidsline.report.leaderboards import leaderboards
 from nidsline.report.paper import Reproduction
@@ -87,7 +87,10 @@ def render(results: Results) -> dict[str, str | Path]:
             tables=experiment.tables(each),
             curves=[chart(each) for chart in (charts.roc, charts.precision_recall, charts.losses)],
             settings=experiment.settings(each),
+            tunings=tuning.related(each, results),
         )
+    for search in results.tunings:
+        page(search.page, "tuning.html", tuning=search, **tuning.content(search, results))
     for data in results.checked:
         if data.validation.get("rejected"):
             files[f"pages/datasets/{data.name}/rejected.csv"] = data.rejected

@@ -40,10 +40,11 @@ def reasons(counts: Mapping[str, int]) -> str:
 
 def assignments(settings: Mapping[str, Any]) -> str:
     """As `--set` takes them."""
-    return ", ".join(
-        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in settings.items()
-    )
+    return ", ".join(f"{key}={setting(value)}" for key, value in settings.items())
+
+
+def setting(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def extent(lineage: Lineage) -> str:

@@ -14,7 +14,7 @@ from nidsline.project.dvc import lock_digest, record, status
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
 from nidsline.project.stamps import stamps, unchanged
-from nidsline.report.results import DatasetResult, ExperimentResult, Json, RepeatResult, Results
+from nidsline.report.results import DatasetResult, ExperimentResult, Json, RepeatResult, Results, TuningResult
 
 LAST_STATUS = "status.json"
 
@@ -79,7 +79,9 @@ def results(project: Project, stale: Collection[str] = ()) -> Results:
     ]
     experiments = {name: _experiment(project, params, name, stale) for name in params.experiments}
     formats = {name: dataset.summary.format for name, dataset in datasets.items() if dataset.validation}
-    return Results(experiments, repeats, datasets, list(placements(params, formats)))
+    tuned = {name: found for name in params.tunings if (found := _read(project.tuning(name)))}
+    tunings = [TuningResult(name, found, f"tune@{name}" in stale) for name, found in tuned.items()]
+    return Results(experiments, repeats, datasets, list(placements(params, formats)), tunings)
 
 
 def _dataset(project: Project, params: Params, name: str, stale: Collection[str]) -> DatasetResult:
