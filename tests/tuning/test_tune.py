@@ -73,7 +73,7 @@ def test_two_workers_that_are_killed_and_resumed_give_the_same_result(tuned, tun
     shutil.rmtree(trials := Project(tuned.root).trials("trees"))
     (tuned.root / RESULT).unlink()
     with tuned.start("stage", "tune", "trees") as stage:
-        until(lambda: any(trials.glob("*/result.json")), stage)
+        until(lambda: any(trials.glob("*/result.json")) or stage.poll() is not None)
         workers = psutil.Process(stage.pid).children()
         stage.kill()
         stage.communicate(timeout=20)  # which the workers would hold up, if they lived on

@@ -113,12 +113,11 @@ class Boosted(Detector[BoostedSettings]):
     ) -> tuple[xgboost.Booster, Losses]:
         settings, classes = self.settings, len(self.task.classes)
         weights = class_weights(train.y, classes, settings.balance)
-        training = xgboost.QuantileDMatrix(_Chunks(train, weights, ratios), max_bin=settings.bins)
+        training = xgboost.QuantileDMatrix(_Chunks(train, weights, ratios))
         watched = [(training, "train_loss")]
         if len(validation.y):
             # Unweighted: a handful of rare rows would otherwise decide when to stop, and stop too soon.
-            chunks = _Chunks(validation, np.ones(classes), ratios)
-            held_out = xgboost.QuantileDMatrix(chunks, ref=training, max_bin=settings.bins)
+            held_out = xgboost.QuantileDMatrix(_Chunks(validation, np.ones(classes), ratios), ref=training)
             watched.append((held_out, "validation_loss"))
         parameters = {
             "max_depth": settings.depth,
@@ -126,7 +125,7 @@ class Boosted(Detector[BoostedSettings]):
             "colsample_bytree": settings.column_share,
             "min_child_weight": settings.leaf_weight,
             "lambda": settings.l2,
-            "max_bin": settings.bins,
+            "subsample": settings.row_share,
             "seed": settings.seed,
             "device": device,
         }

@@ -74,7 +74,7 @@ class BoostedSettings(ModelSettings):
     depth: Count = 8
     learning_rate: Share = 0.2
     column_share: Share = 0.5  # of the features, drawn for each tree
-    bins: AtLeastTwo = 256  # the most thresholds that a feature is cut at
+    row_share: Share = 1.0  # of the rows, likewise
     # The least curvature of the loss in a leaf. At XGBoost's own 1, a rare class may get no leaf.
     leaf_weight: NonNegative = 0.1
     l2: NonNegative = 1.0  # the penalty on a leaf's value

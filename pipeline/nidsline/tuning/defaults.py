@@ -20,10 +20,10 @@ OF_LOSS: dict[str, Space] = {
 }
 OF_MODEL: dict[str, Space] = {
     "boosted": {
-        "learning_rate": _log(0.08, 0.3),
+        "learning_rate": _log(0.1, 0.3),
         "depth": Range(low=4, high=10),
         "column_share": Range(low=0.15, high=0.7),
-        "bins": [256, 1024, 2048],
+        "row_share": Range(low=0.6, high=1.0),
         "leaf_weight": _log(0.01, 3.0),
         "l2": _log(0.1, 10.0),
         "balance": BALANCE,

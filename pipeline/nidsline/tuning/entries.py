@@ -24,7 +24,9 @@ def write_tuning(change: Transaction, experiment: str, name: str | None, setting
         )
     with change.edit() as document:
         entry = document["tunings"].setdefault(experiment, {})
-        entry.update({"split": base.split, "train_on": base.train_on} | settings)
+        for key, each in document["tunings"].items():  # one written by hand may lack them
+            each.update(split=params.experiments[key].split, train_on=params.experiments[key].train_on)
+        entry.update(settings)
         tuning = typed(Tuning, entry, f"tunings.{experiment}")
         space_of(tuning, base.settings, experiment)
         entry.update(tuning.model_dump(include={"trials", "seed", "objective"}))
