@@ -85,7 +85,7 @@ def gains(folder: Path, model: str, dataset: str, trials: int, settings: list[st
     print(f"## {' '.join([model, 'on', dataset, *settings])}\n\n{markdown_table(header, rows)}\n")
     cost = f"{seconds:,.0f} CPU seconds" if seconds else "resumed, so not timed"
     print(f"Means and standard deviations over {SEEDS} seeds. {trials} trials: {cost}.")
-    print(f"Best: `{assignments(found['best'])}`. Importance: {assignments(found['importance'])}.")
+    print(f"Best: `{assignments(found['best'])}`. Importance: {assignments(found['importance']) or 'n/a'}.")
 
 
 def plain_loop(project: Project, trials: int) -> list[tuple[float, float]]:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 from nidsline.project.folder import Project
@@ -16,7 +17,7 @@ def test_a_cluster_of_one_thread_makes_the_fits_and_gives_the_local_trials(train
         until(lambda: found.exists() and found.read_text().rstrip().endswith("}"))
         address = json.loads(found.read_text())["address"]
         trained.nids("tune", "trees", "--trials", 2, "--set", "prune=false", "--scheduler", address)
-    assert worker.log.read_text().count("(reused)") == 2
+    assert len(re.findall(r"tune@trees \| .*\(reused\)", worker.log.read_text())) == 2
     assert (trained.root / "reports/metrics/trees-tuned.json").exists()
     on_cluster = trained.json("reports/tuning/trees.json")["trials"]
     shutil.rmtree(Project(trained.root).trials("trees"))
