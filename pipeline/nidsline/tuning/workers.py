@@ -54,7 +54,8 @@ class Workers:
                 for worker in [each for each in self._processes if each not in busy][: len(waiting)]:
                     busy[worker] = waiting.pop(0)
                     worker.send(busy[worker])
-                for worker in wait(busy):
+                ready = wait(busy)
+                for worker in [each for each in busy if each in ready]:
                     yield busy.pop(worker), worker.recv()
         except (EOFError, ConnectionError):
             raise UserError(
