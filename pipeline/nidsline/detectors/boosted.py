@@ -123,7 +123,9 @@ class Boosted(Detector[BoostedSettings]):
             "max_depth": settings.depth,
             "learning_rate": settings.learning_rate,
             "colsample_bytree": settings.column_share,
-            "min_child_weight": 0.1,  # the default of 1 stops splitting before a rare class has a leaf
+            "min_child_weight": settings.leaf_weight,
+            "lambda": settings.l2,
+            "subsample": settings.row_share,
             "seed": settings.seed,
             "device": device,
         }

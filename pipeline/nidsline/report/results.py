@@ -1,7 +1,7 @@
 """What the report is made from: the content of metrics, details, validation and lineage files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -84,6 +84,17 @@ class RepeatResult:
 
 
 @dataclass(frozen=True)
+class TuningResult:
+    experiment: str
+    found: Json
+    stale: bool = False
+
+    @property
+    def page(self) -> str:
+        return f"pages/tuning/{self.experiment}.html"
+
+
+@dataclass(frozen=True)
 class DatasetResult:
     name: str
     validation: Json  # empty until it has been checked
@@ -115,6 +126,7 @@ class Results:
     repeats: list[RepeatResult]
     datasets: dict[str, DatasetResult]
     placements: list[Placement]
+    tunings: list[TuningResult] = field(default_factory=list)  # those that have finished
 
     @property
     def finished(self) -> list[ExperimentResult]:
