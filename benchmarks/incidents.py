@@ -40,16 +40,11 @@ def rows(root: Path) -> Iterator[Row]:
     work, large = "`nids incidents`", f"{FLOWS:,} flows"
     small, theirs = in_turns(nids("incidents", "small.log"), pandas("small.log", "rolling"))
     yield Row(work, "20,000 flows", small, theirs, None, "pandas, by `groupby().rolling()`")
-    tenth, ours, with_model, score, summed = in_turns(
-        nids("incidents", "tenth.log"),
-        nids("incidents", "large.log"),
-        nids("incidents", "large.log", "--model", "trees"),
-        nids("score", "trees", "large.log", "--output", "scores.csv"),
-        pandas("large.log", "cumsum"),
-    )
-    yield Row(
-        work, large, ours, pandas("large.log", "rolling")(), 5, "pandas, by `groupby().rolling()`; one run"
-    )
+    tenth, ours = nids("incidents", "tenth.log")(), nids("incidents", "large.log")()  # one run of each
+    with_model = nids("incidents", "large.log", "--model", "trees")()
+    score = nids("score", "trees", "large.log", "--output", "scores.csv")()
+    summed = pandas("large.log", "cumsum")()
+    yield Row(work, large, ours, pandas("large.log", "rolling")(), 5, "pandas, by `groupby().rolling()`")
     yield Row(work, large, ours, summed, None, "pandas and NumPy, by sorting and cumulative sums")
     yield Row(work, large, ours, score, 0.5, "the peer is `nids score`, `boosted`")
     yield Row(f"{work} with that model", large, with_model, score, 0.5, "the same")

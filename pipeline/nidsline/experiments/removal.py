@@ -29,4 +29,4 @@ def discard_results(change: Transaction, name: str) -> Path | None:
         retrained = registry.models.folder, registry.batches.folder, registry.log
         results = project.metrics(name), project.predictions(name), project.details(name).parent
         tuned = project.tuning(name), project.trials(name)
-        return change.discard(*retrained, project.model(name), *results, *tuned)
+        return change.discard(*retrained, project.model(name), *results, *tuned, project.feedback(name))

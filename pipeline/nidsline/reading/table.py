@@ -104,8 +104,8 @@ class Table:
         """A spreadsheet's last row may add up the others. It says so in its first cell, and has no label."""
         labels = [name for name in self.format.names("label") if name in frame]
         first = next(iter(self.layout.positions), "")
-        if frame.schema.get(first) != pl.String:
-            return frame
+        if frame.schema.get(first) != pl.String or frame[first].is_between(pl.lit("0"), pl.lit(":")).all():
+            return frame  # each starts with a digit
         total = pl.col(first).str.contains(TOTAL).fill_null(False)
         for name in set(labels) - {first}:
             total &= pl.col(name).cast(pl.String).str.strip_chars().fill_null("") == ""
