@@ -166,6 +166,28 @@ def test_the_sensors_flags_say_which_is_inside(tmp_path):
     assert (before, found(log)[0]["severity"]) == ("medium", "high")
 
 
+def test_each_step_of_an_attack_on_one_server_is_listed(tmp_path):
+    t = traffic()
+    tries = t.flows(t.every(2, HOUR + 60, HOUR + 200), HOST, WEB_SERVER, 22, 1900, 2600)
+    steps = port_scan(t, 0.01, 5000), tries, beacon(t, 60, 0.1), upload(t)
+    incidents = {
+        each["kind"]: each for each in found(office(tmp_path / "conn.log", *steps)) if each["host"] == HOST
+    }
+    assert sorted(serious(incidents.values())) == [
+        (kind, HOST) for kind in ("beacon", "brute-force", "scan", "upload")
+    ]
+    assert (incidents["scan"]["flows"], incidents["brute-force"]["flows"]) == (5000, len(tries))
+
+
+def test_a_sweep_that_repeats_is_one_incident(tmp_path):
+    t = traffic()
+    times = np.add.outer(np.arange(0, DAY, 900), np.arange(100.0)).ravel()
+    sweeps = t.flows(times, HOST, outside(np.tile(np.arange(100), 96)), 23)
+    assert [
+        each["kind"] for each in found(office(tmp_path / "conn.log", sweeps)) if each["host"] == HOST
+    ] == ["scan"]
+
+
 def usual_business(t):
     return [
         upload(t, 4e10, "198.51.100.5"),

@@ -92,11 +92,9 @@ class Incident:
 
     def repeats(self, other: "Incident") -> bool:
         """Whether the other, of the same host, already tells of most of these flows."""
-        overlap = self.first <= other.last and other.first <= self.last
-        if self.key[0] == CLASSIFIED or not overlap or (self.key[0] == other.key[0] != "flood"):
+        if self.first > other.last or other.first > self.last:
             return False
-        peers = sum(count for peer, count in self.peers.items() if peer in other.peers)
-        ports = sum(count for port, count in self.ports.items() if port in other.ports)
+        peers, ports = (self.peers & other.peers).total(), (self.ports & other.ports).total()
         return 2 * peers > self.peers.total() and 2 * ports >= self.ports.total()
 
 

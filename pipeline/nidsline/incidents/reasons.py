@@ -84,6 +84,8 @@ def _answered(incident: Incident) -> str:
     share, peak, span = 1 - incident.failed / incident.flows, incident.peak, incident.signal.span
     if incident.signal.unit == "unanswered hosts":  # its flows are the failed ones alone
         share = 1 - peak[f"host-port failed peers {span}"] / peak[f"host-port peers {span}"]
+    if incident.signal.unit == "ports":
+        share = 1 - peak[f"pair failed ports {span}"] / peak[f"pair ports {span}"]
     if incident.signal.unit == "unanswered calls":
         share = 1 - peak["conversation failed flows 1d"] / peak["conversation flows 1d"]
     return (

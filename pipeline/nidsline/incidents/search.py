@@ -65,7 +65,9 @@ class Search:
         if self._windows.is_disordered:
             for _ in self._track(in_time_order(self._flows())):
                 pass
-        return self._shown(self.tracker.ranked())
+        self._remember(incidents := self.tracker.ranked())
+        self.severities = Counter(each.severity for each in incidents)
+        return incidents
 
     def live(self) -> Iterator[list[Incident]]:
         """After each run of a pipe's records: the incidents that have opened or grown more serious."""
@@ -76,7 +78,6 @@ class Search:
                 current = self.tracker.ranked({each.host for each in changed})
                 news = [each for each in current if int(each.level) > written.get(each.id, 0)]
                 written |= {each.id: int(each.level) for each in news}
-                self.severities.update(each.severity for each in news)
                 self._remember([each for each in changed if each.id in written])
                 yield news
             for closed in self.tracker.closed:
@@ -113,7 +114,7 @@ class Search:
         text = f"{marked(f'{self.records:,} records', simulated=self.simulated)}: {count}"
         text += f" ({counted(found)})." if found else "."
         if self.tracker.silenced:
-            text += f" Feedback silenced {self.tracker.silenced:,} flows."
+            text += f" Feedback has silenced those of {listed(sorted(self.tracker.silenced), 3)}."
         model = self.model and marked(self.model.id, trained_on_simulated_data=self.model.simulated)
         return f"{model}: {text}" if model else text
 
@@ -121,29 +122,19 @@ class Search:
         remarks = {
             "Passed over": listed(name for name in self._passed_over if not name.endswith(FILE)),
             "Unreadable records": counted(dict(self._errors.most_common()), 5),
-            "Records with no time or no address, which are in no incident": self._unplaced
-            and f"{self._unplaced:,}",
+            "Left out, for want of a time or an address": self._unplaced and f"{self._unplaced:,} records",
         }
         own = [f"{remark}: {found}." for remark, found in remarks.items() if found] + self._remarks[:5]
         if self.model and self.model.baseline is None:
             own.append(f"{self.model.id} has no baseline, so usual behaviour is listed too. Train it again.")
         return list(dict.fromkeys([*own, *(self.scorer.model_warnings() if self.scorer else ())]))
 
-    def _shown(self, incidents: list[Incident]) -> list[Incident]:
-        self.severities = Counter(each.severity for each in incidents)
-        self._remember(incidents)
-        return incidents
-
     def _remember(self, incidents: list[Incident]) -> None:
         if self.project and incidents:
             store.remember(self.project, {each.id: describe_rules(each, self.zoned) for each in incidents})
 
     def _track(self, runs: Iterable[pl.DataFrame]) -> Iterator[list[Incident]]:
-        self.tracker, self._windows, self.severities = (
-            Tracker(self.local, self.feedback),
-            LogWindows(),
-            Counter(),
-        )
+        self.tracker, self._windows = Tracker(self.local, self.feedback), LogWindows()
         model = None
         for flows in runs:
             if self.model is not model and (model := self.model):

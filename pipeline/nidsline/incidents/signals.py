@@ -113,6 +113,7 @@ def scans(span: str, least: int) -> list[Signal]:
         value=pl.when(untold).then(ports).otherwise(failed_ports),
         levels=(least, 60, 600),
         when=untold | (2 * failed_ports >= ports),
+        flows=untold | failed,
         allowances=(Allowance(inbound, 3), Allowance(traceroute, 10)),
     )
     return [sweep, answered_sweep, port_scan]

@@ -1,7 +1,8 @@
 """Gathering flows into incidents, run after run, with the same result however a log is cut into runs."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,13 @@ RECENT_FLOWS = 500_000  # in which an incident looks for the flows that led up t
 SPANS_BACK = 3
 CLOSED_AFTER = 7 * 86_400 * 10**6
 KINDS = list(dict.fromkeys(signal.kind for signal in (*BEHAVIOUR, *ALERTS)))
+SIDE_EFFECT_OF = {  # a scan that is run again and again is regular, but is no beacon
+    "beacon": ("scan", "flood", "brute-force"),
+    "flood": ("scan", "flood", "brute-force"),
+    "brute-force": ("flood",),
+    "upload": ("flood",),
+    UNUSUAL: KINDS,
+}
 EXAMPLE = (
     "position file line time src_ip src_port dst_ip port transport seconds bytes_sent bytes_received failed"
 )
@@ -51,11 +59,9 @@ class Tracker:
         self.use_baseline(None)
         self.incidents: dict[tuple[str, ...], Incident] = {}
         self.closed: list[Incident] = []
-        self.flows = self.silenced = 0
+        self.flows, self.silenced = 0, set[str]()  # the hosts whose hits feedback calls benign
         self._alerts = Counters([SPANS[signal.span] for signal in ALERTS])
-        self._recent: deque[tuple[pl.DataFrame, np.ndarray]] = (
-            deque()
-        )  # each with the kinds that took its rows
+        self._recent = deque[tuple[pl.DataFrame, np.ndarray]]()  # with the kinds that have taken each flow
         self._clock = 0
 
     def use_baseline(self, peaks: pl.DataFrame | None) -> None:
@@ -79,30 +85,30 @@ class Tracker:
                 flows.filter(passing[signal.key]), signal, self._usual.get(signal), self.local
             )
             kept = self.feedback.apply(hits, signal.kind)
-            self.silenced += len(hits) - len(kept)
+            if len(kept) < len(hits):
+                self.silenced.update(hits.join(kept, "position", "anti")["src_ip"].unique())
             if len(kept):
                 members.append(self._members(kept, signal))
                 peaked += self._note_peaks(kept, signal)
         changed = self._note_members(pl.concat(members)) if members else []
-        self._forget(flows)
+        self._forget()
         return list({id(each): each for each in (*changed, *peaked)}.values())
 
     def ranked(self, hosts: Collection[str] | None = None) -> list[Incident]:
         """Of these hosts or of all: the most serious first, without those that repeat another."""
-        kept: dict[str, list[Incident]] = {}
-        every = [
-            each for each in (*self.closed, *self.incidents.values()) if hosts is None or each.host in hosts
-        ]
+        kept: dict[tuple[str, str], list[Incident]] = defaultdict(list)  # by host and kind
+        every = (*self.closed, *self.incidents.values())
         # That flows are unusual says less than any name for them.
-        for incident in sorted(every, key=lambda each: (each.key[0] == UNUSUAL, -each.level, each.id)):
-            others = kept.setdefault(incident.host, [])
+        for incident in sorted(every, key=lambda each: (each.key[0] == UNUSUAL, _by_rank(each))):
+            host, kind = incident.host, incident.key[0]
+            if hosts is not None and host not in hosts:
+                continue
+            others = (other for cause in SIDE_EFFECT_OF.get(kind, ()) for other in kept[host, cause])
             if first := next(filter(incident.repeats, others), None):
-                first.covers.add(incident.key[0])
+                first.covers.add(kind)
             else:
-                others.append(incident)
-        return sorted(
-            (each for own in kept.values() for each in own), key=lambda each: (-each.level, each.id)
-        )
+                kept[host, kind].append(incident)
+        return sorted(chain(*kept.values()), key=_by_rank)
 
     def _numbered(self, flows: pl.DataFrame) -> pl.DataFrame:
         if "label" not in flows:
@@ -135,10 +141,11 @@ class Tracker:
     def _members(self, hits: pl.DataFrame, signal: Signal) -> pl.DataFrame:
         """The flows that are a hit or are soon followed by one in their scope, and are in no incident yet."""
         address, bit = f"{signal.scope[0]} hash", 1 << KINDS.index(signal.kind)
-        scope = pl.sum_horizontal(
-            (pl.col(name).hash() if name == "port" else pl.col(f"{name} hash")) // (4 + at)
-            for at, name in enumerate(signal.scope)
-        ).alias("scope")
+        scope = (
+            pl.struct(name if name == "port" else f"{name} hash" for name in signal.scope)
+            .hash()
+            .alias("scope")
+        )
         following = hits.select(scope, "position", hit="position", hit_time="time")
         earliest = hits["time"].min() - SPANS_BACK * signal.seconds * 1e6  # type: ignore[operator]
         wanted = (
@@ -196,7 +203,7 @@ class Tracker:
             changed[-1].add(flows)
         return changed
 
-    def _forget(self, flows: pl.DataFrame) -> None:
+    def _forget(self) -> None:
         while self._recent[0][0]["position"][-1] < self.flows - RECENT_FLOWS:
             self._recent.popleft()
         # A pipe's runs may be single flows. Joining the like-sized ones keeps them few.
@@ -218,6 +225,10 @@ def _key(signal: Signal) -> list[pl.Expr]:
 
 def _as_key(row: dict[str, Any]) -> tuple[str, ...]:
     return tuple(row[name] or "" for name in KEY)
+
+
+def _by_rank(incident: Incident) -> tuple[float, str]:
+    return -incident.level, incident.id
 
 
 def _height(peak: dict[str, Any]) -> tuple[float, float]:
