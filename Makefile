@@ -20,7 +20,8 @@ install: .venv/installed
 	@touch $@
 
 test: install
-	.venv/bin/python -m pytest --quiet --numprocesses auto --dist loadfile
+	@.venv/bin/python -m compileall -q pipeline # the tests start it many times, perhaps told to write no bytecode
+	.venv/bin/python -m pytest --quiet --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 lint: install
 	.venv/bin/ruff check

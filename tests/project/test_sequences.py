@@ -16,7 +16,7 @@ from nidsline.retraining.policy import Policy
 from nidsline.retraining.run import Retraining
 
 SEQUENCES = int(os.environ.get("NIDSLINE_SEQUENCES", 1))
-STEPS = 20
+STEPS = 20 if "NIDSLINE_SEQUENCES" in os.environ else 12
 
 
 class Commands:

@@ -22,6 +22,7 @@ import sensors
 from nidsline.data.clean import count_rows
 from nidsline.data.summary import DataSummary
 from nidsline.errors import UserError
+from nidsline.features.ordering import LogWindows
 from nidsline.reading.hints import Hints
 from nidsline.reading.jsonarrays import SPREAD
 from nidsline.reading.sources import find
@@ -132,7 +133,9 @@ def unpacked(path, source):
 def check(path, hints):
     for table in tables(find(path), hints, []):
         lines, summary = [], DataSummary()
-        count_rows(table, summary, *[lambda frame, lines=lines: lines.extend(frame["line"])] * 2)
+        count_rows(
+            table, summary, *[lambda frame, lines=lines: lines.extend(frame["line"])] * 2, LogWindows()
+        )
         rows = summary.rows
         assert len(set(lines)) == len(lines) == rows.kept + rows.rejected.total()
         counted, content = table.layout.skip + rows.total, unpacked(path, table.source)

@@ -14,6 +14,7 @@ def reproduce(change: Transaction, target: str) -> set[str]:
     """Commits the transaction, then rebuilds the report. Returns the stages that are still stale."""
     signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume the wait for a stage
     project, params = change.project, change.project.params()
+    change.protect(project.plugin_links)
     with open_graph(project, [target], change.protect) as stages:
         while not stages.failures and (ready := list(stages.ready())):
             for stage in ready:

@@ -135,6 +135,10 @@ class Project:
         return self.root / "pipeline/fingerprints"
 
     @property
+    def plugin_links(self) -> Path:
+        return self.root / "pipeline/plugins"
+
+    @property
     def removed(self) -> Path:
         """What commands have removed or replaced: a folder for each command, laid out as the project is."""
         return self.root / ".removed"

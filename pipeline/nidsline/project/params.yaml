@@ -1,11 +1,12 @@
 simulated:
   # Each dataset starts as a small simulation, so that everything runs offline.
   # `nids data fetch nsl-kdd` swaps in the real one, and `dvc repro` then retrains what used it.
+  # `network` is a day of an office, for `nids incidents data/simulated/network`.
   nsl-kdd: {rows: 3000}
   cicids2017: {rows: 2000}
   cicids2018: {rows: 2000}
   awid3: {rows: 4000}
-  network: {rows: 20000} # a day of an office, for `nids incidents data/simulated/network`
+  network: {rows: 20000}
 
 datasets:
   nsl-kdd: {source: data/simulated/nsl-kdd}

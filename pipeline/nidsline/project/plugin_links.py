@@ -14,7 +14,7 @@ NAMES = "names.txt"  # DVC warns of an empty folder
 
 
 def write(project: Project) -> None:
-    params, root = project.params(), project.root / "pipeline/plugins"
+    params, root = project.params(), project.plugin_links
     entries = {f"experiments/{name}": each.settings.plugins for name, each in params.experiments.items()}
     entries |= {f"resamples/{name}": each.plugins for name, each in params.resamples.items()}
     entries |= {f"tunings/{name}": each.plugins for name, each in params.tunings.items()}
