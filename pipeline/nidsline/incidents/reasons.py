@@ -25,7 +25,7 @@ def reason(incident: Incident) -> str:
 def _what(incident: Incident) -> str:
     kind, flows, peak = incident.key[0], f"{incident.flows:,}", incident.peak
     peers, ports = _named(incident.peers, "{}", "hosts"), _named(incident.ports, "port {}", "ports")
-    where = f"{peers} on {ports}" if ports else f"{peers} by {str(peak['transport']).upper()}"
+    where = f"{peers} on {ports}" if ports else f"{peers} by ICMP" if peak["transport"] == "icmp" else peers
     period = duration(max((incident.last - incident.first) / 1e6, peak["seconds"] or 0))
     answers = "" if peak["failed"] is None else f", and {_answered(incident)}"
     if kind == "scan":

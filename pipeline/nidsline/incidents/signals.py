@@ -103,7 +103,11 @@ def scans(span: str, least: int) -> list[Signal]:
         levels=(2 * least, 100, 1000),
         when=(2 * failed_peers < peers)
         & (login | (port.is_between(1, 1023) | untold) & ~port.is_in(CLIENT_PORTS)),
-        allowances=(Allowance(inbound, 3), Allowance(no_baseline, at_most=MEDIUM)),
+        allowances=(
+            Allowance(inbound, 3),
+            Allowance(no_baseline, at_most=MEDIUM),
+            Allowance(no_baseline & (port < 0) & tcp, 5),  # without ports, browsing counts too
+        ),
     )
     port_scan = Signal(
         kind="scan",
