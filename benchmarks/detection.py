@@ -142,7 +142,7 @@ def trained(root: Path, name: str, train: str, test: str, context: bool) -> Path
 def rates(metrics: Path) -> str:
     scores = read_json(metrics)
     detected, alarms = scores["detection_rate"], scores["false_positive_rate"]
-    return f"{'' if detected is None else f'{detected:.1%}'} / {alarms:.1%}"
+    return f"{'none' if detected is None else f'{detected:.1%}'} / {alarms:.1%}"
 
 
 def run_context(root: Path) -> bool:
@@ -172,7 +172,8 @@ def run_context(root: Path) -> bool:
         measure("nids", "data", "add", f"only-{at}", DATA / left_out, cwd=root)
         measure("nids", "data", "add", f"but-{at}", *(DATA / f for f in IOT if f != left_out), cwd=root)
         both = (trained(root, f"iot-{at}-{int(c)}", f"but-{at}", f"only-{at}", c) for c in (False, True))
-        rows.append((Path(left_out).name.partition(".")[0], *map(rates, both)))
+        name = Path(left_out).name.partition(".")[0].replace("iot23-conn", "capture-34-1")
+        rows.append((name, *map(rates, both)))
     print(markdown_table(["IoT-23, left out", "Without context", "With context"], rows), flush=True)
     return found[-1] >= 0.5
 
