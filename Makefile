@@ -2,7 +2,7 @@ PYTHON ?= python3
 # A relative path, so that the project's own may have spaces.
 IN_VENV = PATH=".venv/bin:$$PATH"
 
-.PHONY: run install test lint bench results
+.PHONY: run install test test-all lint bench results
 
 run: install
 	@git rev-parse --git-dir >/dev/null 2>&1 || git init --quiet
@@ -19,9 +19,10 @@ install: .venv/installed
 	.venv/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[dev]"
 	@touch $@
 
-test: install
+test: SELECTED = -m "not slow"
+test test-all: install
 	@.venv/bin/python -m compileall -q pipeline # the tests start it many times, perhaps told to write no bytecode
-	.venv/bin/python -m pytest --quiet --numprocesses auto --dist loadfile --no-loadscope-reorder
+	.venv/bin/python -m pytest --quiet --numprocesses auto --dist loadfile --no-loadscope-reorder $(SELECTED)
 
 lint: install
 	.venv/bin/ruff check

@@ -11,7 +11,7 @@ from support import Workspace
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
-SLOWEST = ("test_manual.py", "test_sequences.py", "test_upgrade.py", "test_pipeline.py", "test_review.py")
+SLOWEST = ("test_manual.py", "test_upgrade.py", "test_pipeline.py", "test_review.py")
 
 
 def pytest_collection_modifyitems(items):

@@ -1,7 +1,6 @@
 """The manual's commands, run as they are printed, on small simulations."""
 
 import json
-import os
 import random
 import re
 import shlex
@@ -22,16 +21,6 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need the network, an installation or the checkout, or they run until they are stopped.
 NOT_RUN = re.compile(r"data fetch|^make |\.venv|python |pytest|schedule|^dask |^tail |^tcpdump |^curl ")
-# Other tests run the same commands.
-SLOW_PAGES = (
-    "datasets.md",
-    "flows.md",
-    "papers.md",
-    "resampling.md",
-    "retraining.md",
-    "settings.md",
-    "tuning.md",
-)
 
 
 def blocks(page, language):
@@ -110,10 +99,14 @@ def reader(tmp_path_factory):
     return workspace
 
 
-@pytest.mark.parametrize("page", list(filter(offline, PAGES)), ids=lambda page: page.name)
+def marked(page):
+    """Other tests run the commands of most pages."""
+    is_slow = page.name not in ("README.md", "incidents.md", "research.md")
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] if is_slow else [])
+
+
+@pytest.mark.parametrize("page", list(map(marked, filter(offline, PAGES))))
 def test_a_pages_offline_commands_run_in_order(page, reader, tmp_path):
-    if page.name in SLOW_PAGES and "NIDSLINE_RELEASE" not in os.environ:
-        pytest.skip("NIDSLINE_RELEASE is not set")
     root = shutil.copytree(reader.root, tmp_path / "project", symlinks=True)
     if page.name == "flows.md":  # a paper's flow would otherwise add and run every table
         Workspace(root).nids("train", "cbf", "--dataset", "nsl-kdd", "--model", "cbf-ids", "--no-run")

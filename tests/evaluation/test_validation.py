@@ -5,6 +5,7 @@ from nidsline.data import parts
 from nidsline.project.folder import Project
 
 
+@pytest.mark.slow
 def test_repeats_score_validation_rows_and_both_stages_do_without_them(trained):
     trained.nids("train", "whole", "--dataset", "kdd", "--set", "rounds=3", "--set", "validation_size=0")
     assert "validation" not in trained.json("reports/metrics/whole.json")

@@ -67,6 +67,7 @@ def test_without_predictions_or_repeats_nothing_is_claimed():
     assert "Row noise is unknown" in table_markdown(table, ["macro_f1"])
 
 
+@pytest.mark.slow
 def test_splits_are_those_of_the_next_split_seeds_and_reach_results_and_comparisons(trained):
     assert "undo the official protocol" in trained.nids("repeat", "trees", "--splits", 2, ok=False).stderr
     trained.nids("train", "trees", "--protocol", "strict", "--set", "drop_duplicates=true")

@@ -44,6 +44,7 @@ def test_a_flow_gives_what_dvc_repro_gave(trained, trained_once, server):
     assert json.loads(artifacts[0]["data"])[0]["macro_f1"] == trained.json(METRICS)["macro_f1"]
 
 
+@pytest.mark.slow
 def test_a_dask_worker_killed_mid_stage_loses_nothing(trained, trained_once, server, tmp_path):
     forget(trained)
     found, local = tmp_path / "scheduler.json", ("--host", "127.0.0.1", "--no-dashboard")

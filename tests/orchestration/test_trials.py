@@ -2,10 +2,13 @@ import json
 import re
 import shutil
 
+import pytest
+
 from nidsline.project.folder import Project
 from orchestration.watching import started, until
 
 
+@pytest.mark.slow
 def test_a_cluster_of_one_thread_makes_the_fits_and_gives_the_local_trials(trained, server, tmp_path):
     found, local = tmp_path / "scheduler.json", ("--host", "127.0.0.1", "--no-dashboard")
     local += ("--dashboard-address", "127.0.0.1:0", "--scheduler-file", found)

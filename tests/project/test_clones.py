@@ -27,6 +27,7 @@ def test_a_clone_needs_only_dvc(office, tmp_path):
     assert clone.git("status", "--short").stdout == ""
 
 
+@pytest.mark.slow
 def test_a_queued_experiment_runs(office):
     for key, value in (("user.name", "Test"), ("user.email", "test@example.org")):
         office.git("config", key, value)

@@ -76,6 +76,7 @@ def test_a_removed_model_never_answers_again_but_can_be_traced(office, by_hand):
     office.nids("lineage", removed, "--verify")
 
 
+@pytest.mark.slow
 def test_a_committed_model_is_found_after_it_was_trained_anew(office, tmp_path):
     first, commit = office.model("odd", TRAFFIC), office.git("rev-parse", "HEAD").stdout.strip()
     later = logs.write(tmp_path / "later.log", logs.office(seed=1))

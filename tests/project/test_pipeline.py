@@ -98,6 +98,7 @@ def test_failed_validation_stops_the_pipeline_and_leaves_params_as_they_were(emp
     assert (empty.root / "params.yaml").read_text() == before
 
 
+@pytest.mark.slow
 def test_a_merge_with_a_simulated_parent_is_simulated_through_resampling_and_repeats(trained):
     with Project(trained.root).edit() as document:
         document["simulated"]["kdd99"] = {"rows": 500}

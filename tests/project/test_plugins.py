@@ -4,6 +4,8 @@ import json
 import re
 from importlib.metadata import version
 
+import pytest
+
 import nidsline
 from nidsline.digests import file_digest
 from nidsline.experiments import plans
@@ -61,6 +63,7 @@ def test_own_files_are_versioned_traced_repeated_and_retrained(trained):
     trained.dvc("repro", "train@trees")  # the dangling links hold up no other experiment
 
 
+@pytest.mark.slow
 def test_installed_classes_have_their_versions_in_lineage(trained, monkeypatch):
     project = nidsline.open_project(trained.root)
     sampler = {"sampler": "imblearn.over_sampling:RandomOverSampler", "sampler_options": {"shrinkage": 0.1}}

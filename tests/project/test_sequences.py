@@ -16,7 +16,7 @@ from nidsline.retraining.policy import Policy
 from nidsline.retraining.run import Retraining
 
 SEQUENCES = int(os.environ.get("NIDSLINE_SEQUENCES", 1))
-STEPS = 20 if "NIDSLINE_SEQUENCES" in os.environ else 12
+STEPS = 20
 
 
 class Commands:
@@ -112,6 +112,7 @@ class Commands:
 
 
 @pytest.mark.parametrize("seed", range(SEQUENCES))
+@pytest.mark.slow
 def test_any_sequence_of_commands(empty, seed):
     commands, done = Commands(empty, draw := random.Random(seed)), Counter()
     for _ in range(STEPS):

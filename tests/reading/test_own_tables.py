@@ -86,6 +86,7 @@ def test_a_coarser_label_under_any_name_stops_the_addition(empty, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_projects_own_suite_stops_the_pipeline_and_a_batch_with_examples(office, tmp_path):
     def expect(most):
         rule = {

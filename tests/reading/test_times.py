@@ -81,6 +81,7 @@ def test_a_label_that_depends_on_a_guess_waits_for_the_answer(tmp_path, text, ru
     assert read(path, label_tables=[rules])[0]["attack"].to_list() == ["Scan"] * 3
 
 
+@pytest.mark.slow
 def test_a_temporal_split_that_depends_on_the_order_asks_for_it(empty, tmp_path):
     path = table(tmp_path, ["01/02/2024 15:00"] * 50 + ["02/01/2024 15:00"] * 50)
     assert "--date-order" in empty.nids("data", "add", "t", path, "--label-all", "Benign").stderr
