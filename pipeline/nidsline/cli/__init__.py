@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     import typer
 
 INTERRUPTED = 128 + signal.SIGINT
+STAGES = ("stage", "stage-worker")
 # These start no other process. XGBoost's callbacks and some imports would swallow their KeyboardInterrupt.
-STOP_AT_ONCE = ("stage", "score", "inspect", "extract", "incidents")
+STOP_AT_ONCE = (*STAGES, "score", "inspect", "extract", "incidents")
 
 
 def application() -> "typer.Typer":
@@ -68,7 +69,8 @@ def _prepare_project() -> None:
     from nidsline.project.transactions import recover
 
     if (project := Project.nearest()) and os.access(project.root, os.W_OK):
-        recover(project, undo=sys.argv[1:2] != ["stage"])  # a stage's DVC has read params.yaml already
+        is_stage = any(word in STAGES for word in sys.argv[1:2])
+        recover(project, undo=not is_stage)  # a stage's DVC has read params.yaml already
         project.restore()
 
 

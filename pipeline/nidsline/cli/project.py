@@ -32,3 +32,11 @@ def stage(kind: str, name: Annotated[str, typer.Argument()] = "") -> None:
     project.params()  # a mistake stops the stage before its imports
     plugin_links.write(project)  # a file may be newer than the setting that names it
     import_module(f"nidsline.stages.{kind}").run(project, name)
+
+
+@app.command(hidden=True)
+def stage_worker(descriptor: int) -> None:
+    """Run the stages that another command sends."""
+    from nidsline.orchestration.worker import serve
+
+    serve(descriptor, stage)

@@ -14,7 +14,6 @@ from nidsline.project.folder import Project
 
 RECORDS = (FILE, "run.json", "seal.sha256")  # they describe an output, and are not part of its hash
 LIBRARIES = {
-    "great_expectations": "great-expectations",
     "imblearn": "imbalanced-learn",
     "nidsline": "nidsline",
     "numpy": "numpy",

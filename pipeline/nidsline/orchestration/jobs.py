@@ -15,8 +15,7 @@ from pathlib import Path
 from weakref import WeakSet
 
 from nidsline.detectors.settings import ClassicalSettings
-from nidsline.errors import UserError
-from nidsline.orchestration.processes import tethered
+from nidsline.orchestration.processes import STDERR, failure, tethered
 from nidsline.project.dvc import StageCommand, environment
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
@@ -25,7 +24,6 @@ from nidsline.terminal import say
 # Stages keep the thread counts that `dvc repro` gives them, since sums depend on those. Idle threads must
 # then sleep rather than spin, or stages that run side by side would starve each other.
 POLITE_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
-STDERR = 2
 BASE_MEMORY = 600 << 20
 MEMORY_PER_INPUT_BYTE = {"clean": 0, "merge": 0, "validate": 0, "validate-merge": 0, "split": 1, "encode": 1}
 
@@ -58,7 +56,7 @@ class Job:
             stage = {"DVC_ROOT": str(self.root), "DVC_STAGE": self.name, "PYTHONUNBUFFERED": "1"}
             variables = (POLITE_THREADS if log else {}) | environment() | stage | gpu
             output = {"stdout": subprocess.PIPE if log else STDERR, "stderr": subprocess.STDOUT}
-            last = "it gave no message" if log else f"{self.name} failed, for the reason above."
+            last = "it gave no message" if log else ""
             for command in self.commands:
                 shell = [shutil.which("bash") or "sh", "-c", command]
                 with tethered(
@@ -71,7 +69,7 @@ class Job:
                         (log or say)(line)
                         last = line.removeprefix("nids: ")
                     if status := process.wait():
-                        raise UserError(last if status > 0 else f"{self.name} was ended by signal {-status}.")
+                        raise failure(self.name, status, last)
 
 
 def _trains_on_gpu(params: Params, kind: str, name: str) -> bool:

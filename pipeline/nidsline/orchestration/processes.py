@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from nidsline.errors import UserError
+
 # It leads the child's process group, and ends the group once the parent's end of its input closes.
 GUARD = ["sh", "-c", "read _; kill 0"]
 PATIENCE = 15
+STDERR = 2
 
 
 @contextmanager
@@ -25,3 +28,10 @@ def tethered(command: Sequence[str], **options: Any) -> Iterator[subprocess.Pope
                 child.wait(PATIENCE)
             except subprocess.TimeoutExpired:
                 child.kill()
+
+
+def failure(name: str, status: int, message: str = "") -> UserError:
+    """For a process that ended with this status. Without its `message`, it has said why itself."""
+    if status < 0:
+        return UserError(f"{name} was ended by signal {-status}.")
+    return UserError(message or f"{name} failed, for the reason above.")

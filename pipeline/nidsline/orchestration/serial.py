@@ -4,6 +4,7 @@ import signal
 
 from nidsline.errors import UserError
 from nidsline.orchestration.jobs import Job
+from nidsline.orchestration.worker import StageWorker
 from nidsline.project.dvc import open_graph
 from nidsline.project.transactions import Transaction
 from nidsline.stages.report import refresh_report
@@ -15,12 +16,15 @@ def reproduce(change: Transaction, target: str) -> set[str]:
     signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume the wait for a stage
     project, params = change.project, change.project.params()
     change.protect(project.plugin_links)
-    with open_graph(project, [target], change.protect) as stages:
+    with open_graph(project, [target], change.protect) as stages, StageWorker(project.root) as worker:
         while not stages.failures and (ready := list(stages.ready())):
             for stage in ready:
                 if not stages.failures and stages.start(stage.name):
                     say(f"Running stage '{stage.name}':")
-                    Job.of(project.root, params, stage).run()
+                    if worker.takes(stage):
+                        worker.run(stage)
+                    else:
+                        Job.of(project.root, params, stage).run()
                     stages.finish(stage.name, None)
         if stages.failures:
             raise UserError(next(iter(stages.failures.values())))

@@ -1,4 +1,5 @@
 from collections import deque
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ def run(project: Project, name: str) -> None:
         more = [f"...and {len(failures) - SHOWN} more."] if failures[SHOWN:] else []
         raise UserError("\n".join([opening, *failures[:SHOWN], *more]))
     step = Step(stage="validate", name=name, rows=RowCounts(kept=data.rows.kept))
+    step.versions = {"great-expectations": version("great-expectations")}
     step.settings = {path.name: file_digest(path) for path in suites}
     with recording(project, project.validated(name), step, [lineage]) as folder:
         _save(result, clean, folder)
