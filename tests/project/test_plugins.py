@@ -9,7 +9,7 @@ import pytest
 import nidsline
 from nidsline.digests import file_digest
 from nidsline.experiments import plans
-from nidsline.project.dvc import stale_stages
+from nidsline.project.dvc.status import stale_stages
 from nidsline.project.folder import SHIPPED, Project
 from nidsline.registry.registry import Registry
 from nidsline.retraining.policy import Policy

@@ -14,7 +14,7 @@ import pytest
 from nidsline import files
 from nidsline.errors import UserError
 from nidsline.lineage import recording
-from nidsline.project.dvc import stale_stages
+from nidsline.project.dvc.status import stale_stages
 from nidsline.project.folder import Project
 from release.stopping import nids
 

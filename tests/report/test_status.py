@@ -8,7 +8,8 @@ import networkx
 import pytest
 
 from nidsline.files import remove, write_json
-from nidsline.project import dvc
+from nidsline.project.dvc import repository
+from nidsline.project.dvc.status import stale_stages, status
 from nidsline.project.folder import Project
 from nidsline.stages import report
 from report.running import add_damaged, page
@@ -32,7 +33,7 @@ CHANGES = {
 
 
 def stale_by_dvc(project, allow_missing):
-    with chdir(project.root), dvc.repository(project) as repo, repo.lock:
+    with chdir(project.root), repository(project) as repo, repo.lock:
         graph = repo.index.graph
         stages = [stage for stage in graph if stage.addressing != "fingerprint"]
         changed = [stage for stage in stages if stage.changed(allow_missing, list(graph[stage]))]
@@ -48,12 +49,12 @@ def test_each_change_is_noticed_as_dvc_notices_it(trained, change):
     assert "evaluate@trees" in stale and stale == stale_by_dvc(project, False) == report.refresh_report(
         project
     )
-    assert dvc.stale_stages(project, allow_missing=True) == stale_by_dvc(project, True)
+    assert stale_stages(project, allow_missing=True) == stale_by_dvc(project, True)
 
 
 def test_dvc_is_not_asked_again_until_a_file_changes(trained, monkeypatch):
     project, asked = Project(trained.root), []
-    monkeypatch.setattr(report, "status", lambda project: asked.append(project) or dvc.status(project))
+    monkeypatch.setattr(report, "status", lambda project: asked.append(project) or status(project))
     CHANGES["metrics"](project)
     trained.dvc("repro", "--force", "--single-item", "report")
     assert "evaluate@trees" in report.refresh_report(project) and not asked

@@ -10,7 +10,7 @@ from nidsline.cli.tables import print_table
 from nidsline.errors import UserError
 from nidsline.evaluation.summary import LARGE_CLASSES, Summary, differs
 from nidsline.files import read_json
-from nidsline.project.dvc import stale_stages
+from nidsline.project.dvc.status import stale_stages
 from nidsline.project.folder import Project, load_yaml
 from nidsline.project.transactions import LOCK, transaction
 from nidsline.terminal import in_words, marked, percent, printable, say

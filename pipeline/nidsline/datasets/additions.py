@@ -23,7 +23,8 @@ from nidsline.files import atomic_write
 from nidsline.formats import Format
 from nidsline.formats.table import NAME as OWN_TABLE
 from nidsline.lineage.steps import FILE
-from nidsline.project.dvc import check_out, repository, track
+from nidsline.project.dvc import repository
+from nidsline.project.dvc.cache import check_out, track
 from nidsline.project.git import git, keep_out_of_git
 from nidsline.project.settings import LABEL_TABLE, Addition, Dataset, check_name, lookup
 from nidsline.project.transactions import Transaction

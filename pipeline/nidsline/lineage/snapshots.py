@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any
 from nidsline.errors import UserError
 from nidsline.files import atomic_write
 from nidsline.lineage.steps import FILE, Lineage
-from nidsline.project.dvc import dvc_error, repository, stale_stages, versioned_files
+from nidsline.project.dvc import dvc_error, repository
+from nidsline.project.dvc.cache import versioned_files
+from nidsline.project.dvc.status import stale_stages
 from nidsline.project.folder import Project, load_yaml
 from nidsline.project.git import git
 

@@ -13,7 +13,7 @@ from nidsline.features.transformer import FeatureTransformer
 from nidsline.lineage.steps import Lineage
 from nidsline.notebook.values import plain
 from nidsline.orchestration.serial import reproduce
-from nidsline.project.dvc import stale_stages
+from nidsline.project.dvc.status import stale_stages
 from nidsline.project.folder import Project
 from nidsline.project.settings import lookup
 from nidsline.project.transactions import recover, transaction

@@ -16,7 +16,8 @@ from weakref import WeakSet
 
 from nidsline.detectors.settings import ClassicalSettings
 from nidsline.orchestration.processes import STDERR, failure, tethered
-from nidsline.project.dvc import StageCommand, environment
+from nidsline.project.dvc import environment
+from nidsline.project.dvc.graph import StageCommand
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
 from nidsline.terminal import say

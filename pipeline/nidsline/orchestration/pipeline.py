@@ -14,7 +14,7 @@ from nidsline.orchestration import runners, tasks
 from nidsline.orchestration.jobs import Job, halt
 from nidsline.orchestration.runners import Capacity
 from nidsline.orchestration.trials import fit_trials
-from nidsline.project.dvc import Graph, open_graph
+from nidsline.project.dvc.graph import Graph, open_graph
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
 from nidsline.stages.report import refresh_report

@@ -5,7 +5,7 @@ import signal
 from nidsline.errors import UserError
 from nidsline.orchestration.jobs import Job
 from nidsline.orchestration.worker import StageWorker
-from nidsline.project.dvc import open_graph
+from nidsline.project.dvc.graph import open_graph
 from nidsline.project.transactions import Transaction
 from nidsline.stages.report import refresh_report
 from nidsline.terminal import say

@@ -9,7 +9,8 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 from nidsline.orchestration.processes import STDERR, failure, tethered
-from nidsline.project.dvc import StageCommand, environment
+from nidsline.project.dvc import environment
+from nidsline.project.dvc.graph import StageCommand
 from nidsline.project.folder import Project
 
 # As dvc.yaml is shipped. A resample is not among them, or its libraries would enter the next stage's lineage.

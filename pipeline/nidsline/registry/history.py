@@ -6,7 +6,8 @@ from pathlib import Path
 from nidsline.errors import UserError
 from nidsline.lineage.snapshots import Snapshot, snapshot
 from nidsline.project import git
-from nidsline.project.dvc import has_object, repository
+from nidsline.project.dvc import repository
+from nidsline.project.dvc.cache import has_object
 from nidsline.project.folder import Project
 from nidsline.registry.registry import Registry
 

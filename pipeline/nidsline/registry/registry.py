@@ -14,7 +14,8 @@ from typing import Any
 from nidsline.errors import UserError
 from nidsline.files import atomic_write, read_json, write_file, write_json
 from nidsline.lineage.steps import Lineage
-from nidsline.project.dvc import is_cached, repository, track
+from nidsline.project.dvc import repository
+from nidsline.project.dvc.cache import is_cached, track
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
 

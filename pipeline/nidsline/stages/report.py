@@ -11,7 +11,7 @@ from nidsline.files import atomic_folder, atomic_write, read_json, write_json
 from nidsline.lineage.recording import content_digest
 from nidsline.lineage.steps import Lineage
 from nidsline.project import fingerprints
-from nidsline.project.dvc import lock_digest, record, status
+from nidsline.project.dvc.status import lock_digest, record, status
 from nidsline.project.folder import Project
 from nidsline.project.settings import Params
 from nidsline.project.stamps import stamps, unchanged
