@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import os
+import sys
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -15,6 +16,8 @@ def tune() -> None:
         mallopt(M_TRIM_THRESHOLD, 256 << 20)
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin, from NumPy's import on
+    if sys.platform == "darwin":  # torch, XGBoost and scikit-learn each load a libomp, whose threads clash
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
     # Searching the libraries' objects for cycles is a quarter of their import, and most of the exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
