@@ -67,19 +67,16 @@ def write_files(root):
         write_zeek(root / name)
     write_zeek(root / "incident.log", attacked=100)
     (root / "labels.csv").write_text(blocks(ROOT / "docs/own-traffic.md", "csv")[0])
-    (root / "my_module.py").write_text(blocks(ROOT / "docs/models.md", "python")[0])
-    (root / "poly_loss.py").write_text(blocks(ROOT / "docs/research.md", "python")[0])
+    for code in blocks(ROOT / "docs/models.md", "python"):
+        (root / code.split()[1]).write_text(code)  # its first line is a comment with its name
     rows = (
         f"2024-03-01 10:00:{at % 60:02},a,{at * 7 % 11},{'ok' if at % 3 else 'worm'}\n" for at in range(99)
     )
     (root / "flows.csv").write_text("seen,sensor,size,verdict\n" + "".join(rows))
     for year in ("2017", "2018"):
         simulated(root / "downloads" / year, f"cicids{year}", 300)
-    kdd = simulated(root / "kdd", rows=600)
-    for name in ("monday.csv", "KDDTrain+.txt"):
-        shutil.copy(kdd, root / name)
-    for name in ("tuesday.csv", "KDDTest+.txt"):
-        drop(root, name, with_new_attack(100))
+    shutil.copy(simulated(root / "kdd", rows=600), root / "monday.csv")
+    drop(root, "tuesday.csv", with_new_attack(100))
     drop(root / "incoming", "new.csv", with_new_attack())
 
 
@@ -101,7 +98,7 @@ def reader(tmp_path_factory):
 
 def marked(page):
     """Other tests run the commands of most pages."""
-    is_slow = page.name not in ("README.md", "incidents.md", "research.md")
+    is_slow = page.name not in ("incidents.md", "research.md")
     return pytest.param(page, id=page.name, marks=[pytest.mark.slow] if is_slow else [])
 
 
@@ -114,22 +111,27 @@ def test_a_pages_offline_commands_run_in_order(page, reader, tmp_path):
         write_zeek(tmp_path / "logs" / name)
     for name in ("monday.pcap", "tuesday.pcap"):
         write_capture(tmp_path / name)
+    simulated(tmp_path / "NSL-KDD")
     (tmp_path / "labels.csv").write_text("label,address\nBotnet,10.0.3.17\n")
     model = next(step["model"] for step in reader.json("models/boosted/lineage.json") if "model" in step)
     script = "\n".join(offline(page)).replace("boosted@1a2b3c4d", model)
     run("bash", "-exc", f"HOME={shlex.quote(str(tmp_path))}\n{script}", cwd=root)
+    if page.name == "README.md":
+        assert (tmp_path / "ids/data/batches/office").is_dir()
+        assert (tmp_path / "study/reports/pages/papers/cbf-ids.html").is_file()
     if page.name == "own-traffic.md":
         run(sys.executable, "-c", blocks(page, "python")[0] + "assert len(scores) == 600", cwd=root)
     if page.name == "research.md":
         table = (root / "significance.md").read_text(encoding="utf-8")
-        tested = re.findall(r"(?m)^\| `macro_f1` \| `(\w+)` \| `poly` \|.*\d \| rows, seeds \|", table)
+        tested = re.findall(r"(?m)^\| `macro_f1` \| `(\w+)` \| `adjusted` \|.*\d \| rows, seeds \|", table)
         assert tested == ["plain", "focal", "trees"] and "over 3 tests" in table
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_and_option_that_a_page_names_exists(page):
     inline = re.findall(r"`(nids [^`]+)`", page.read_text(encoding="utf-8"))
-    for line in (*inline, *(found for each in commands(page) for found in re.findall("nids [^#&|`]+", each))):
+    typed = commands(page) + re.findall(r"(?m)^\$ (.*)", "".join(blocks(page, "console")))
+    for line in (*inline, *(found for each in typed for found in re.findall("nids [^#&|`]+", each))):
         command, words = typer.main.get_command(application()), line.split()[1:]
         while hasattr(command, "commands") and words and words[0] != "--help":
             command = command.commands[words.pop(0)]
@@ -144,3 +146,8 @@ def test_every_link_leads_somewhere(page):
         assert target.exists(), path
         headings = re.findall("(?m)^#+ (.*)", target.read_text(encoding="utf-8")) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], path
+
+
+def test_the_manual_stays_short():
+    pages = (page for page in PAGES if page.name not in ("CHANGELOG.md", "results.md"))
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) < 16_000
