@@ -112,7 +112,7 @@ class Boosted(Detector[BoostedSettings]):
         self, train: Examples, validation: Examples, ratios: Ratios, rounds: int, device: str
     ) -> tuple[xgboost.Booster, Losses]:
         settings, classes = self.settings, len(self.task.classes)
-        weights = class_weights(train.y, classes, settings.balance)
+        weights = class_weights(train.y, classes, settings.balance, train.class_sizes)
         training = xgboost.QuantileDMatrix(_Chunks(train, weights, ratios))
         watched = [(training, "train_loss")]
         if len(validation.y):

@@ -6,11 +6,15 @@ RARE_ROWS = 200
 COPIED_ROWS = 65_536
 
 
-def class_weights(y: np.ndarray, classes: int, balance: float) -> np.ndarray:
-    """(largest class / class size) ** balance, scaled so that the average row weighs 1."""
-    sizes = np.bincount(y, minlength=classes)
+def class_weights(y: np.ndarray, classes: int, balance: float, sizes: np.ndarray | None = None) -> np.ndarray:
+    """(largest class / class size) ** balance, scaled so that the average row weighs 1.
+
+    If `y` is a sample of classes of these `sizes`, each class weighs in all what it would with every row.
+    """
+    sampled = np.bincount(y, minlength=classes)
+    sizes = sampled if sizes is None else sizes
     weights = (sizes.max() / np.maximum(sizes, 1)) ** balance
-    return weights * len(y) / (weights @ sizes)
+    return weights * sizes.sum() / (weights @ sizes) * (np.maximum(sizes, 1) / np.maximum(sampled, 1))
 
 
 def stratified_sample(y: np.ndarray, rows: int | None, seed: int) -> np.ndarray:

@@ -21,6 +21,7 @@ class Examples:
     x: np.ndarray  # (rows, features) float32, all finite
     y: np.ndarray  # (rows,) int64 indices into the classes; -1 for a class that training lacks
     starts: tuple[int, ...] = (0,)  # the first row of each unbroken capture
+    class_sizes: np.ndarray | None = None  # if these are a sample: the rows of each class that it stands for
 
     def take(self, rows: np.ndarray | slice) -> "Examples":
         return Examples(self.x[rows], self.y[rows])

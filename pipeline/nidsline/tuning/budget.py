@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from nidsline.detectors.base import Examples
 from nidsline.detectors.imbalance import stratified_sample
 from nidsline.detectors.settings import BoostedSettings, ModelSettings
@@ -32,5 +34,9 @@ def shortened(
         return rows.take(stratified_sample(rows.y, int(share * len(rows.y)), settings.seed))
 
     if share < 1 and not settings.sequential:
-        data = replace(data, train=sample(data.train), validation=sample(data.validation))
+        # A sample keeps rare classes whole. Unweighted, it would favour settings that do less for them.
+        train = replace(
+            sample(data.train), class_sizes=np.bincount(data.train.y, minlength=len(data.classes))
+        )
+        data = replace(data, train=train, validation=sample(data.validation))
     return data, settings.model_copy(update=fewer)
