@@ -24,7 +24,7 @@ def rows(root: Path) -> Iterator[Row]:
         shutil.copy2(HERE.parent / name, root / name)
     (root / ".venv").symlink_to(HERE.parent / ".venv")
     write_repeated(real_data() / "cicids2017/week_sample.csv.gz", 5_000, root / "small.csv", header=True)
-    yield Row("`make run` after installation", "simulations", measure("make", "run", cwd=root), goal=180)
+    yield Row("`make run` after installation", "simulations", measure("make", "run", cwd=root), goal=90)
     for command, given, goal in (
         ("nids --help", "", 0.4),
         ("nids inspect small.csv", "5,000 rows", 1),

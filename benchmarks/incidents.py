@@ -34,23 +34,15 @@ def rows(root: Path) -> Iterator[Row]:
     def nids(*arguments: str) -> partial:
         return partial(measure, "nids", *arguments, cwd=root)
 
-    def pandas(name: str, way: str) -> partial:
-        return partial(peer, "pandas_incidents.py", name, way, cwd=root)
-
     work, large = "`nids incidents`", f"{FLOWS:,} flows"
-    small, theirs = in_turns(nids("incidents", "small.log"), pandas("small.log", "rolling"))
-    yield Row(work, "20,000 flows", small, theirs, None, "pandas, by `groupby().rolling()`")
+    pandas = partial(peer, "pandas_incidents.py", cwd=root)
+    yield Row(work, "20,000 flows", *in_turns(nids("incidents", "small.log"), partial(pandas, "small.log")))
     tenth, ours = nids("incidents", "tenth.log")(), nids("incidents", "large.log")()  # one run of each
     with_model = nids("incidents", "large.log", "--model", "trees")()
     score = nids("score", "trees", "large.log", "--output", "scores.csv")()
-    summed = pandas("large.log", "cumsum")()
-    yield Row(work, large, ours, pandas("large.log", "rolling")(), 5, "pandas, by `groupby().rolling()`")
-    yield Row(work, large, ours, summed, None, "pandas and NumPy, by sorting and cumulative sums")
-    yield Row(work, large, ours, score, 0.5, "the peer is `nids score`, `boosted`")
-    yield Row(f"{work} with that model", large, with_model, score, 0.5, "the same")
     growth = ours.seconds / tenth.seconds
-    remark = f"ten times as many take {growth:.1f} times as long; the limit is 11"
-    yield Row(work, f"{FLOWS // 10:,} flows", tenth, remark=remark, holds=growth <= 11)
+    remark = f"{growth:.1f} times a tenth's time"
+    yield Row(work, large, ours, pandas("large.log"), 2, remark, growth <= 11)
+    yield Row(f"{work} with `boosted`", large, with_model, score, 0.5, "beside `nids score`")
     many = nids("incidents", "sources.log")()
-    remark = f"at most {MOST_GIGABYTES} GB"
-    yield Row(work, f"{SOURCES:,} sources", many, remark=remark, holds=many.gigabytes <= MOST_GIGABYTES)
+    yield Row(work, f"{SOURCES:,} sources", many, holds=many.gigabytes <= MOST_GIGABYTES)

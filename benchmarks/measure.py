@@ -78,6 +78,13 @@ def measure(*command: object, cwd: Path | None = None) -> Cost:
         return Cost(seconds, usage.ru_maxrss * 1024 / 1e9, output.read())
 
 
+def timed(work: Callable[[], object]) -> Cost:
+    """Within this process."""
+    start = time.perf_counter()
+    work()
+    return Cost(time.perf_counter() - start, 0)
+
+
 def in_turns(*runs: Callable[[], Cost]) -> list[Cost]:
     """The best of each. They alternate, so that a slow spell of the machine falls on all."""
     return [min(costs) for costs in zip(*([run() for run in runs] for _ in range(TURNS)), strict=True)]

@@ -3,29 +3,39 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from measure import Row, in_turns, measure, new_project, peer, real_data, stages, write_repeated
+from measure import Cost, Row, in_turns, measure, new_project, peer, real_data, stages, total, write_repeated
 
 STAGES = ("clean cic", "validate cic", "split cic", "encode cic")
 
 
 def rows(root: Path) -> Iterator[Row]:
+    def repro() -> Cost:
+        """From nothing, and in a project of its own, as DVC remembers hashes."""
+        with TemporaryDirectory(dir=root) as folder:
+            _project(Path(folder))
+            Path(folder, "raw/cic.csv").hardlink_to(raw)
+            return measure("dvc", "repro", "encode@cic", cwd=Path(folder))
+
+    def each_stage() -> Cost:
+        costs = [stages(root, name) for name in STAGES]
+        unvalidated.append(total(costs[:1] + costs[2:]))
+        return total(costs)
+
+    _project(root)
+    raw, pandas = root / "raw/cic.csv", partial(peer, "pandas_prepare.py", "raw/cic.csv", cwd=root)
+    for size, goals in ((60_000, (1, None)), (2_800_000, (3, 3))):
+        write_repeated(real_data() / "cicids2017/week_sample.csv.gz", size, raw, header=True)
+        unvalidated: list[Cost] = []
+        ours, versioned, theirs = in_turns(each_stage, repro, pandas)
+        yield Row("Clean, split and encode", f"{size:,} rows", min(unvalidated), theirs)
+        yield Row("With validation", f"{size:,} rows", ours, theirs, goals[0])
+        yield Row("With versioning too, by `dvc repro`", f"{size:,} rows", versioned, theirs, goals[1])
+
+
+def _project(root: Path) -> None:
     new_project(
         root, datasets={"cic": {"source": "raw"}}, splits={"cic": {"dataset": "cic", "protocol": "random"}}
     )
-    for size, goal in ((60_000, None), (2_800_000, 3)):
-        write_repeated(real_data() / "cicids2017/week_sample.csv.gz", size, root / "raw/cic.csv", header=True)
-        ours, theirs = in_turns(
-            partial(stages, root, *STAGES), partial(peer, "pandas_prepare.py", "raw/cic.csv", cwd=root)
-        )
-        memory = ours.gigabytes / theirs.gigabytes
-        remark, holds = f"{memory:.0%} of the memory", not goal or memory <= 0.25
-        yield Row("Raw CSV to encoded", f"{size:,} rows", ours, theirs, goal, remark, holds)
-    versioned = measure("dvc", "repro", "encode@cic", cwd=root)
-    yield Row(
-        "The same by `dvc repro`",
-        f"{size:,} rows",
-        versioned,
-        theirs,
-        remark="also hashes and caches every file",
-    )
+    (root / "raw").mkdir()

@@ -84,8 +84,4 @@ def rows(root: Path) -> Iterator[Row]:
     score = partial(measure, "nids", "score", "trees", "--output", "out.csv", cwd=root)
     clean, *costs = in_turns(*(partial(score, path) for path in ("clean.log", *limits)))
     for (shape, limit), cost in zip(limits.values(), costs, strict=True):
-        remark = f"{cost.seconds / clean.seconds:.2f} times as long as one clean log; the limit is {limit}"
-        holds = cost.seconds <= limit * clean.seconds
-        yield Row(
-            "`nids score`, Zeek", f"{ROWS:,} rows, {shape}", cost, clean, round(1 / limit, 2), remark, holds
-        )
+        yield Row("`nids score`, Zeek", f"{ROWS:,} rows, {shape}", cost, clean, round(1 / limit, 2))

@@ -1,8 +1,8 @@
 """The counts behind `nids incidents`, over trailing windows, and each host's highest. It ranks nothing.
 
-python pandas_incidents.py CONN_LOG rolling|cumsum
+python pandas_incidents.py CONN_LOG
 
-`rolling` is pandas's own window by group. `cumsum` is the fastest that we found: sort, sum and search.
+It sorts, sums and searches, which is the fastest way that we found: `groupby().rolling()` is far slower.
 """
 
 import sys
@@ -17,9 +17,9 @@ NAMES |= {"orig_pkts": "packets", "orig_ip_bytes": "sent", "resp_ip_bytes": "rec
 with open(sys.argv[1]) as file:  # noqa: PTH123
     fields = [file.readline() for _ in range(3)][-1].split()[1:]
 text = dict.fromkeys(("id.orig_h", "id.resp_h", "conn_state"), "category")
-flows = pd.read_csv(sys.argv[1], sep="\t", skiprows=3, names=fields, usecols=list(NAMES), dtype=text)
+flows = pd.read_csv(sys.argv[1], sep="\t", skiprows=3, names=fields, engine="pyarrow")
+flows = flows[list(NAMES)].astype(text)
 flows = flows.rename(columns=NAMES).sort_values("ts", kind="stable", ignore_index=True)
-flows["time"] = pd.to_datetime(flows["ts"], unit="s")
 SCOPES = {
     "conversation": ["src", "dst", "port"],
     "pair": ["src", "dst"],
@@ -50,16 +50,11 @@ COUNTS = [
 ]
 peaks, orders = {}, {scope: np.argsort(flows[scope].to_numpy(), kind="stable") for scope in SCOPES}
 for scope, span, columns in COUNTS:
-    rows = flows[[scope, "src", "ts", "time", *columns]].take(orders[scope])
-    if sys.argv[2] == "rolling":
-        sums = (
-            rows.groupby(scope, sort=False).rolling(f"{span}s", on="time")[columns].sum()[columns].to_numpy()
-        )
-    else:
-        seconds = rows["ts"].to_numpy() - flows["ts"].iloc[0]
-        place = rows[scope].to_numpy() * (seconds.max() + 2 * span) + seconds
-        totals = np.vstack([np.zeros(len(columns)), rows[columns].to_numpy().cumsum(axis=0)])
-        sums = totals[1:] - totals[np.searchsorted(place, place - span, "right")]
+    rows = flows[[scope, "src", "ts", *columns]].take(orders[scope])
+    seconds = rows["ts"].to_numpy() - flows["ts"].iloc[0]
+    place = rows[scope].to_numpy() * (seconds.max() + 2 * span) + seconds
+    totals = np.vstack([np.zeros(len(columns)), rows[columns].to_numpy().cumsum(axis=0)])
+    sums = totals[1:] - totals[np.searchsorted(place, place - span, "right")]
     by_host = pd.DataFrame(sums, columns=columns).groupby(rows["src"].array, observed=True).max()
     peaks |= {f"{scope} {name} {span}": by_host[name] for name in columns}
 pd.DataFrame(peaks).to_csv("peer.csv")

@@ -32,7 +32,7 @@ one_hot = preprocessing.OneHotEncoder(categories=list(categories.values()), hand
 steps = (FrozenEstimator(scale), numbers), (one_hot, list(categories))
 encoder = compose.make_column_transformer(*steps, sparse_threshold=0)
 
-table = pd.read_csv(sys.argv[2], names=sys.argv[3:])
+table = pd.read_csv(sys.argv[2], names=sys.argv[3:], engine="pyarrow")
 for name in categories:
     table[name] = table[name].str.lower()
 x = encoder.fit(table[:2]).transform(table)
