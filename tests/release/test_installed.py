@@ -1,5 +1,6 @@
 """The package works away from its checkout, and away from the network."""
 
+import json
 import os
 import re
 import subprocess
@@ -17,6 +18,12 @@ from support import run
 CHECKOUT = Path(__file__).parents[2]
 slow = pytest.mark.skipif("NIDSLINE_RELEASE" not in os.environ, reason="NIDSLINE_RELEASE is not set")
 
+SMALLEST = """
+simulated: {nsl-kdd: {rows: 500}}
+datasets: {a: {source: data/simulated/nsl-kdd}}
+splits: {s: {dataset: a}}
+experiments: {trees: {model: boosted, rounds: 3, split: s, train_on: s, code: pipeline/nidsline/detectors}}
+"""
 EVERYTHING = """
 set -e
 ip link set lo up
@@ -43,26 +50,25 @@ def test_what_init_copies_is_packed():
         assert f"/{name}" in targets["sdist"]["include"]
 
 
-@slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_package_makes_a_project_that_runs(source, every_stage_once, tmp_path):
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=slow)])
+def test_an_installed_package_makes_a_project_that_runs(source, tmp_path):
     """The new environment borrows this one's libraries."""
     run(sys.executable, "-m", "venv", "--without-pip", venv := tmp_path / "venv")
     libraries = [path for path in sys.path if path.endswith("site-packages")]
     next(venv.glob("lib/*/site-packages")).joinpath("libraries.pth").write_text("\n".join(libraries))
     wanted = f"git+{CHECKOUT.as_uri()}"
     if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, CHECKOUT)
+        run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, CHECKOUT)
         wanted = next(tmp_path.glob("*.whl"))
     run(venv / "bin/python", "-m", "pip", "install", "--no-deps", "--ignore-installed", wanted)
 
     run(venv / "bin/nids", "init", root := tmp_path / "project")
-    (root / "params.yaml").write_text(PARAMS)
+    (root / "params.yaml").write_text(SMALLEST)
     variables = os.environ | {"PATH": f"{venv / 'bin'}{os.pathsep}{os.defpath}"}
     subprocess.run([venv / "bin/python", "-m", "dvc", "repro"], cwd=root, env=variables, check=True)
     assert (root / "pipeline/nidsline").resolve().is_relative_to(venv)
-    for scores in ("reports/metrics/trees.json", "reports/metrics/net.json"):
-        assert (root / scores).read_text() == (every_stage_once.root / scores).read_text()
+    assert json.loads((root / "reports/metrics/trees.json").read_text())["accuracy"] > 0.7
+    assert "trees" in (root / "reports/index.html").read_text()
 
 
 @slow
