@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
+from torch import nn
+from torch.nn import functional
 
 from nidsline.detectors.base import Examples
 from nidsline.detectors.hrc import HrcPredictor, gate_score
@@ -80,6 +83,30 @@ def test_each_rival_classifier_names_attacks_after_loading(classifier, detector,
     attacks = rows.y > 0
     named = loaded.classifier.predict_proba(rows.x[attacks][:, loaded.selected]).argmax(axis=1) + 1
     assert (named == rows.y[attacks]).mean() > 0.9
+
+
+@pytest.mark.parametrize(("classifier", "layer"), [("gru", nn.GRU), ("lstm", nn.LSTM)])
+@torch.no_grad()
+def test_released_weights_are_read_with_the_structure_that_they_had(
+    classifier, layer, hrc, detector, tmp_path
+):
+    hrc.save(tmp_path)
+    convolution, dense = nn.Conv2d(12, 60, (1, 5), padding=(0, 2)), nn.Linear(2 * 60, 4 * 12)
+    recurrent, head = layer(1, 128, batch_first=True), nn.Linear(128, 2)
+    stored = {"": {"0": convolution, "4": dense}, "classifier": {"1.recurrent": recurrent, "2": head}}
+    for folder, layers in stored.items():
+        weights = {f"{at}.{key}": each for at in layers for key, each in layers[at].state_dict().items()}
+        save_file(weights, tmp_path / folder / "weights.safetensors")
+    loaded = detector("hrc", forecaster="cnn1d", classifier=classifier)
+    loaded.load(tmp_path)
+
+    past, records = torch.randn(3, 8, 12), torch.randn(3, 10)
+    pooled = functional.max_pool1d(convolution(past.mT[:, :, None])[:, :, 0].relu(), 4)
+    torch.testing.assert_close(loaded.network(past), dense(pooled.mT.flatten(1)).view(3, 4, 12))
+    named = head(recurrent(records[:, :, None])[0][:, -1]).softmax(1)
+    np.testing.assert_allclose(loaded.classifier.predict_proba(records.numpy()), named, atol=1e-6)
+    with pytest.raises(UserError, match="another network"):
+        detector("hrc", forecaster="lstm", classifier=classifier).load(tmp_path)
 
 
 def test_extra_trees_choose_the_telling_feature(detector, traffic):

@@ -67,7 +67,7 @@ def test_every_feature_reaches_every_networks_output(grid):
     features = grid[0] * grid[1]
     networks = [
         *(CbfIds(grid, 4, count, bilstm) for count in (1, 2, 3) for bilstm in (False, True)),
-        *(attack_classifier(kind, features, 4) for kind in ("cnn1d", "dnn")),
+        *(attack_classifier(kind, features, 4) for kind in ("cnn1d", "dnn", "gru", "lstm")),
         GridCnn(grid, 4, (32, 64, 128)),
         GoogLeNet(grid, 4),
         CnnWdLstm(features, 4),
@@ -96,16 +96,31 @@ def test_an_inception_block_joins_its_four_branches():
     assert_close(block(image), torch.cat([branch(image).relu() for branch in block.branches], dim=1))
 
 
-def test_hrc_has_the_papers_sizes():
-    assert size(Forecaster("conv-lstm", 12, 100, 20)) == 263_996
-    assert size(attack_classifier("cnn1d", 10, 4)) == pytest.approx(1170, rel=0.05)
+@pytest.mark.parametrize(
+    ("forecaster", "classifier", "published"),
+    [
+        ("conv-lstm", "cnn1d", 264_144),
+        ("conv-lstm", "dnn", 272_896),
+        ("conv-lstm", "gru", 327_200),
+        ("conv-lstm", "lstm", 344_608),
+        ("lstm", "lstm", 316_372),
+        ("cnn1d", "cnn1d", 15_076),
+        ("cnn1d", "gru", 78_132),
+    ],
+)
+def test_hrc_has_the_sizes_of_table_3(forecaster, classifier, published):
+    both = nn.ModuleList([Forecaster(forecaster, 12, 100, 20), attack_classifier(classifier, 10, 4)])
+    lstms = [layer for layer in both.modules() if isinstance(layer, nn.LSTM)]
+    second_biases = sum(4 * lstm.hidden_size * lstm.num_layers for lstm in lstms)  # Keras has one a gate
+    assert size(both) - second_biases == published
 
 
 @pytest.mark.parametrize("kind", ["conv-lstm", "lstm", "cnn1d"])
-def test_a_forecaster_reads_the_latest_record(kind):
+@pytest.mark.parametrize("look_back", [2, 9])
+def test_a_forecaster_reads_the_latest_record(kind, look_back):
     torch.manual_seed(0)
-    past = torch.randn(2, 9, 12, requires_grad=True)
-    future = Forecaster(kind, 12, look_back=9, horizon=5)(past)
+    past = torch.randn(2, look_back, 12, requires_grad=True)
+    future = Forecaster(kind, 12, look_back, horizon=5)(past)
     future.sum().backward()
     assert future.shape == (2, 5, 12)
     assert past.grad[:, -1].all()

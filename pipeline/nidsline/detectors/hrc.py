@@ -15,7 +15,7 @@ from torch import nn
 from nidsline.detectors.base import Detector, Examples, Predictions, Predictor, Task
 from nidsline.detectors.boosted import Boosted
 from nidsline.detectors.imbalance import in_chunks, stratified_folds, stratified_sample
-from nidsline.detectors.network import NetworkDetector, TorchDetector
+from nidsline.detectors.network import NetworkDetector, TorchDetector, TrainingSettingsT
 from nidsline.detectors.settings import (
     BoostedSettings,
     ClassicalSettings,
@@ -24,7 +24,13 @@ from nidsline.detectors.settings import (
     SvmSettings,
 )
 from nidsline.errors import UserError
-from nidsline.networks.hrc import Forecaster, attack_classifier
+from nidsline.networks.hrc import (
+    RECURRENT,
+    Forecaster,
+    attack_classifier,
+    legacy_cnn1d_forecaster,
+    legacy_recurrent_classifier,
+)
 from nidsline.training import loop
 from nidsline.training.batches import WindowBatches
 from nidsline.training.checkpoint import History
@@ -37,7 +43,20 @@ ATTACK_ROWS = 20_000
 SCORED_WINDOWS = 32
 
 
-class Hrc(TorchDetector[HrcSettings]):
+class _WithLegacy(TorchDetector[TrainingSettingsT]):
+    """Three networks had another structure in released models. Only the stored weights tell which."""
+
+    legacy = False
+
+    def load(self, folder: Path) -> None:
+        try:
+            super().load(folder)
+        except UserError:
+            self.legacy = True
+            super().load(folder)
+
+
+class Hrc(_WithLegacy[HrcSettings]):
     selected: list[int]  # the columns that the forecaster and the attack classifier read
 
     def __init__(self, settings: HrcSettings, task: Task) -> None:
@@ -48,7 +67,10 @@ class Hrc(TorchDetector[HrcSettings]):
 
     def build(self) -> nn.Module:
         settings = self.settings
-        return Forecaster(settings.forecaster, self.width + 2, settings.look_back, settings.horizon)
+        sizes = self.width + 2, settings.look_back, settings.horizon
+        if self.legacy and settings.forecaster == "cnn1d":
+            return legacy_cnn1d_forecaster(*sizes)
+        return Forecaster(settings.forecaster, *sizes)
 
     def learn(
         self, train: Examples, validation: Examples, device: torch.device, checkpoints: Path | None
@@ -162,9 +184,11 @@ class Hrc(TorchDetector[HrcSettings]):
         )
 
 
-class _AttackNetwork(NetworkDetector[NetworkSettings]):
+class _AttackNetwork(_WithLegacy[NetworkSettings], NetworkDetector[NetworkSettings]):
     def build(self) -> nn.Module:
-        return attack_classifier(self.settings.model, len(self.task.features), len(self.task.classes))
+        kind = self.settings.model
+        build = legacy_recurrent_classifier if self.legacy and kind in RECURRENT else attack_classifier
+        return build(kind, len(self.task.features), len(self.task.classes))
 
     def plan(self) -> loop.TrainingPlan:
         return replace(super().plan(), name="hrc classifier")
