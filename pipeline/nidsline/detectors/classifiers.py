@@ -12,7 +12,7 @@ from nidsline.networks.cbf_ids import CbfIds
 from nidsline.networks.layers import GridBiLstm, GridCnn, GridShape, Head, Perceptron, grid_shape
 from nidsline.networks.spe_acgan import CnnWdLstm, GoogLeNet
 from nidsline.training.loop import TrainingPlan
-from nidsline.training.patches import share_patches
+from nidsline.training.patches import accelerate
 
 CBF_GRIDS = {"nsl-kdd": (11, 11), "kdd99": (11, 11), "unsw-nb15": (14, 14), "cicflowmeter": (13, 6)}
 SPE_GRID = (9, 9)
@@ -27,7 +27,7 @@ class CbfIdsDetector(NetworkDetector[CbfIdsSettings]):
         structure = self.settings.model_dump(include={"convolutions", "bilstm", "dropout", "pool_edges"})
         network = CbfIds(_cbf_grid(self.task), len(self.task.classes), **structure)
         mostly_one_hot = 2 * sum("=" in name for name in self.task.features) > len(self.task.features)
-        return share_patches(network) if mostly_one_hot else network
+        return accelerate(network, sparse=mostly_one_hot)
 
 
 class Cnn3Detector(NetworkDetector[NetworkSettings]):

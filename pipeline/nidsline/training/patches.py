@@ -1,7 +1,7 @@
-"""An accelerator for CBF-IDS on a CPU, which convolves each distinct patch of a batch once.
+"""Accelerators for CBF-IDS on a CPU, which convolve by a matrix product over the 2 by 2 patches.
 
 One-hot columns leave most of a record's grid empty. Three in five of the patches in a batch of NSL-KDD, and
-three in four of UNSW-NB15's, are copies of another.
+three in four of UNSW-NB15's, are copies of another, so each distinct one is convolved once.
 """
 
 import numpy as np
@@ -17,11 +17,29 @@ SCORED_BLOCK = 512  # scoring takes just this many at a time, or a row's roundin
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, for Fibonacci hashing
 
 
-def share_patches(network: CbfIds) -> CbfIds:
-    """Speed `network` up in place, for rows that are mostly zeros. Its weights keep their names."""
+def accelerate(network: CbfIds, sparse: bool) -> CbfIds:
+    """Speed `network` up in place. `sparse` rows are mostly zeros. Its weights keep their names."""
     if isinstance(network.steps, CbfCnn):
-        network.steps.layers = _SharedPatches(*network.steps.layers)
+        network.steps.layers = (_SharedPatches if sparse else _AllPatches)(*network.steps.layers)
     return network
+
+
+class _AllPatches(nn.Sequential):
+    """Only for training in bfloat16, where oneDNN's convolutions are slow to give their gradients."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.training and input.is_cpu and torch.is_autocast_enabled("cpu")):
+            return super().forward(input)
+        for layer in self:
+            if isinstance(layer, nn.Conv2d):
+                cells = input.permute(0, 2, 3, 1)  # (batch, height, width, channels)
+                pairs = torch.cat([cells[:, :, :-1], cells[:, :, 1:]], dim=3)
+                patches = torch.cat([pairs[:, :-1], pairs[:, 1:]], dim=3)
+                input = functional.linear(patches, _kernels(layer), layer.bias).permute(0, 3, 1, 2)
+            else:
+                # Not in place: autograd would copy the gradient of a changed view.
+                input = input.relu() if isinstance(layer, nn.ReLU) else layer(input)
+        return input
 
 
 class _SharedPatches(nn.Sequential):
@@ -40,7 +58,7 @@ class _SharedPatches(nn.Sequential):
             if isinstance(layer, nn.Conv2d):
                 corners, ids = _distinct_patches(ids, 1, BLOCK if self.training else SCORED_BLOCK)
                 blocks = [corners] if self.training else corners.reshape(-1, SCORED_BLOCK, 2, 2)
-                kernels = layer.weight.permute(0, 2, 3, 1).flatten(1)
+                kernels = _kernels(layer)
                 patches = (_gathered(cells, block).flatten(1) for block in blocks)
                 cells = torch.cat([functional.linear(each, kernels, layer.bias) for each in patches])
             elif isinstance(layer, nn.MaxPool2d):
@@ -53,6 +71,11 @@ class _SharedPatches(nn.Sequential):
             else:
                 cells = layer(cells)
         return _gathered(cells, ids)
+
+
+def _kernels(layer: nn.Conv2d) -> Tensor:
+    """(outputs, 4 * inputs), in the order of a patch's cells."""
+    return layer.weight.permute(0, 2, 3, 1).flatten(1)
 
 
 def _distinct_patches(ids: np.ndarray, stride: int, block: int) -> tuple[np.ndarray, np.ndarray]:
