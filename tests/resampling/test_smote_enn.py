@@ -1,8 +1,11 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
-from imblearn import combine
+from imblearn import combine, over_sampling
 from imblearn.under_sampling import EditedNearestNeighbours
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from nidsline.resampling import SMOTE, SMOTEENN, neighbours
 
@@ -10,7 +13,6 @@ from nidsline.resampling import SMOTE, SMOTEENN, neighbours
 @pytest.fixture(autouse=True)
 def prune_small_sets_too(monkeypatch):
     monkeypatch.setattr(neighbours, "FEW_ROWS", 500)
-    monkeypatch.setattr(neighbours, "WALK_ROWS", 1000)
 
 
 def clustered(rng, rows):
@@ -59,3 +61,14 @@ def test_one_row_is_repeated_and_two_span_a_line():
     assert (single == [5, 1]).all()
     assert len(np.unique(pair, axis=0)) == 30
     np.testing.assert_allclose(pair[:, 1], 2 * pair[:, 0])
+
+
+def test_many_middling_classes_are_pruned_and_give_imbalanced_learns_rows(monkeypatch):
+    monkeypatch.setattr(neighbours, "FEW_ROWS", 1500)
+    compared = Mock(wraps=neighbours._compare_all)
+    monkeypatch.setattr(neighbours, "_compare_all", compared)
+    x, y = clustered(np.random.default_rng(0), 4000), np.repeat([0, 1, 2], [1600, 1200, 1200])
+    with threadpool_limits(1):
+        ours, theirs = (kind(random_state=0).fit_resample(x, y)[0] for kind in (SMOTE, over_sampling.SMOTE))
+    np.testing.assert_array_equal(ours, theirs)
+    compared.assert_not_called()

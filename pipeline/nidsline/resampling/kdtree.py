@@ -14,6 +14,7 @@ SAMPLE_ROWS = 32  # to choose a split from
 PROBE_ROWS = 128
 BATCH_ROWS = 4096
 STEP_COST = 16  # of a step through a heap, in pairs of rows that scikit-learn compares meanwhile
+USUAL_STEPS = 2048
 NONE = -1
 
 vectorised = register_jitable(forceinline=True, fastmath={"reassoc", "contract"})
@@ -61,9 +62,7 @@ class KdTree:
         return np.concatenate(near)[self._place], np.concatenate(squared)[self._place]
 
     def ever_nearest(self, rows: np.ndarray, k: int) -> np.ndarray:
-        """Mark at least the rows that a scan in order would, for a time, count among the `k` nearest of one
-        of `rows`, whatever its rounding.
-        """
+        """Mark every row that a scan in order could hold, for a time, among the `k` nearest to these."""
         marked = np.zeros(len(self.order), bool)
         finished = _scan(self._nodes, self._place[rows], self._length[rows], self._precision, k, marked)
         return marked | (not finished)
@@ -111,7 +110,7 @@ def _split(
             if x[order[place], widest] < mean:
                 order[cut], order[place] = order[place], order[cut]
                 cut += 1
-        if cut == begin or cut == end:
+        if not begin < cut < end:
             cut = (begin + end) // 2
         child[node] = nodes
         start[nodes], stop[nodes], start[nodes + 1], stop[nodes + 1] = begin, cut, cut, end
@@ -167,33 +166,36 @@ def _descend(tree: Nodes, queries: np.ndarray, near: np.ndarray, squared: np.nda
 def _scan(
     tree: Nodes, queries: np.ndarray, lengths: np.ndarray, precision: float, k: int, marked: np.ndarray
 ) -> bool:
-    """Meet the rows in the input's order, but open only the nodes within reach. Give up if too many are."""
+    """Meet the rows in the input's order, opening only nodes within reach. Give up if that is slow."""
     x, order, start, stop, child, earliest, low, high = tree
     for number, query in enumerate(queries):
         found, distances = np.empty(k, np.intp), np.full(k, np.inf)
-        reach, steps, pending = np.inf, 0, [(0, 0, 0.0)]  # index, node or NONE for a row, distance
+        reach, steps, pending = np.inf, 0, [(0, 0, 0.0)]  # a node's next index, the node, and its distance
         while pending:
             steps += 1
-            if steps * STEP_COST > len(x):
+            if steps > USUAL_STEPS + len(x) // STEP_COST:
                 return False
-            index, node, distance = heapq.heappop(pending)
-            if distance > reach:
+            index, node, bound = heapq.heappop(pending)
+            if bound > reach:
                 continue
-            if node == NONE:
-                marked[index] = True
-                if distance < distances[-1]:
-                    _insert(found, distances, index, distance)
-                    reach = distances[-1] + precision * (lengths[number] + distances[-1])
-            elif child[node] == NONE:
-                for row in range(start[node], stop[node]):
-                    distance = _to_row(x, query, row)
-                    if distance <= reach:
-                        heapq.heappush(pending, (order[row], NONE, distance))
-            else:
+            if child[node] != NONE:
                 for part in range(child[node], child[node] + 2):
-                    distance = _to_box(x, query, low, high, part)
-                    if distance <= reach:
-                        heapq.heappush(pending, (earliest[part], part, distance))
+                    bound = _to_box(x, query, low, high, part)
+                    if bound <= reach:
+                        heapq.heappush(pending, (earliest[part], part, bound))
+                continue
+            following = len(x)
+            for row in range(start[node], stop[node]):
+                if order[row] > index:
+                    following = min(following, order[row])
+                elif order[row] == index:
+                    distance = _to_row(x, query, row)
+                    marked[index] |= distance <= reach
+                    if distance < distances[-1]:
+                        _insert(found, distances, index, distance)
+                        reach = distances[-1] + precision * (lengths[number] + distances[-1])
+            if following < len(x):
+                heapq.heappush(pending, (following, node, bound))
     return True
 
 

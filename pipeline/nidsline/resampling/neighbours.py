@@ -21,13 +21,15 @@ FEW_COLUMNS = 15  # scikit-learn uses a tree of its own
 WORTH_PRUNING = 0.2  # of all pairs
 
 
-def nearest_rows(x: np.ndarray, k: int, labels: np.ndarray | None = None) -> np.ndarray:
+def nearest_rows(x: np.ndarray, k: int, labels: np.ndarray | None = None, pairs: int = 0) -> np.ndarray:
     """Return the indices (rows, k) of each row's `k` nearest rows, nearest first, so starting with itself.
 
     Rows at the same distance may stand in for each other if they are equal or, given `labels`, if they have
     the same label. scikit-learn settles the other ties, so that the outcome is the one it would give.
+    If this search is one of several, `pairs` counts the pairs of rows in them all.
     """
-    if issparse(x) or len(x) <= FEW_ROWS or x.shape[1] <= FEW_COLUMNS:
+    few = x.shape[0] <= FEW_ROWS and (pairs <= FEW_ROWS**2 or x.shape[0] < _many_queries())
+    if few or issparse(x) or x.shape[1] <= FEW_COLUMNS:
         return _compare_all(x, x, k)
     from nidsline.resampling.kdtree import KdTree  # Numba is slow to import
 
@@ -60,11 +62,18 @@ def _compare_all(x: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
     return NearestNeighbors(n_neighbors=k).fit(x).kneighbors(queries, return_distance=False)
 
 
+def _many_queries() -> int:
+    """With fewer queries, scikit-learn shares the rows among its threads, and orders ties otherwise."""
+    threads = max((pool["num_threads"] for pool in threadpool_info()), default=1)
+    return 4 * get_config()["pairwise_dist_chunk_size"] * threads + 1
+
+
 def _distinct_rows(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return where each distinct row first occurs, ascending, and which of them each row equals."""
     records = np.ascontiguousarray(x).view(f"V{x.shape[1] * x.itemsize}").ravel()
-    _, first, group = np.unique(records, return_index=True, return_inverse=True)
-    return np.unique(first[group], return_inverse=True)
+    seen: dict[bytes, int] = {}
+    group = np.array([seen.setdefault(record, len(seen)) for record in records.tolist()])
+    return np.unique(group, return_index=True)[1], group
 
 
 def _settle_ties(
@@ -75,10 +84,7 @@ def _settle_ties(
     It scans float rows in order, and keeps the nearest so far. Its order of ties depends on every row that
     it ever kept, and on no other, so it need see only those few.
     """
-    # With few queries scikit-learn shares the rows among its threads instead, and orders ties otherwise than
-    # it does for a whole class. Repeating the queries keeps it on the same path.
-    threads = max((pool["num_threads"] for pool in threadpool_info()), default=1)
-    enough = 4 * get_config()["pairwise_dist_chunk_size"] * threads + 1
+    enough = _many_queries()  # repeating the queries keeps scikit-learn on the path that all rows would take
     batches = [np.resize(queries[start : start + enough], enough) for start in range(0, len(queries), enough)]
 
     by_group = group.argsort(kind="stable")

@@ -9,7 +9,7 @@ from imblearn import over_sampling
 from scipy.sparse import issparse
 from sklearn.neighbors import NearestNeighbors
 
-from nidsline.resampling.arrays import OneHotBlocks, Seed, choose_categories, require_memory
+from nidsline.resampling.arrays import OneHotBlocks, Seed, choose_categories, class_counts, require_memory
 from nidsline.resampling.neighbours import nearest_rows
 from nidsline.resampling.records import Resampled
 from nidsline.resampling.rule import oversampling_targets
@@ -32,11 +32,12 @@ class SMOTE(over_sampling.SMOTE):
     def _fit_resample(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if not issparse(X):
             require_memory(len(y) + sum(self.sampling_strategy_.values()), X.shape[1], 2)
-        k = self.k_neighbors
+        k, counts = self.k_neighbors, class_counts(y)
+        pairs = sum(counts[label] ** 2 for label, new in self.sampling_strategy_.items() if new)
         X_all, y_all = over_sampling.SMOTE(
             sampling_strategy=self.sampling_strategy,
             random_state=self.random_state,
-            k_neighbors=_WithinClass(n_neighbors=k + 1) if isinstance(k, Integral) else k,
+            k_neighbors=_WithinClass(k + 1, pairs) if isinstance(k, Integral) else k,
         ).fit_resample(X, y)
         if self.blocks is not None:
             new = X_all[len(y) :]
@@ -48,10 +49,14 @@ class SMOTE(over_sampling.SMOTE):
 class _WithinClass(NearestNeighbors):
     """SMOTE fits it to one class's rows, and asks for the neighbours of the same rows."""
 
+    def __init__(self, n_neighbors: int, pairs: int) -> None:
+        super().__init__(n_neighbors=n_neighbors)
+        self.pairs = pairs
+
     def kneighbors(self, rows: np.ndarray, return_distance: bool) -> np.ndarray:
         if rows.shape[0] == 1:
             return np.zeros((1, 2), np.intp)
-        return nearest_rows(rows, min(self.n_neighbors, rows.shape[0]))
+        return nearest_rows(rows, min(self.n_neighbors, rows.shape[0]), pairs=self.pairs)
 
 
 def resample(x: np.ndarray, y: np.ndarray, settings: Sampling, blocks: OneHotBlocks) -> Resampled:

@@ -13,7 +13,7 @@ from nidsline.resampling.settings import Sampling
 from nidsline.resampling.smote import SMOTE
 from nidsline.terminal import say
 
-PEAK_COPIES = 6  # of the oversampled rows, reached while their duplicates are found
+PEAK_COPIES = 6  # of the oversampled rows, at most, while their neighbours are found
 
 
 class SMOTEENN(combine.SMOTEENN):
