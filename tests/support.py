@@ -27,7 +27,7 @@ def run(*command, cwd=None, ok=True, **options):
         list(map(str, command)), cwd=cwd, env=environment(), capture_output=True, text=True, **options
     )
     assert (done.returncode == 0) == ok, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "nanobind: leaked" not in done.stderr, done.stderr
     return done
 
 

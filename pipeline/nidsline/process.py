@@ -20,4 +20,9 @@ def tune() -> None:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     # Searching the libraries' objects for cycles is a quarter of their import, and most of the exit.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch imports it to train, and it would list its objects as leaks
+        gc.freeze()
