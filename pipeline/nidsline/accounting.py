@@ -22,7 +22,7 @@ class RowCounts(BaseModel, defer_build=True, validate_by_name=True):
         """Without the lines that are no records, such as comments."""
         return self.kept + self.excluded["unlabelled"] + self.rejected.total()
 
-    def __add__(self, other: "RowCounts") -> "RowCounts":
+    def __add__(self, other: RowCounts) -> RowCounts:
         return RowCounts(**{name: value + getattr(other, name) for name, value in self})
 
     def __str__(self) -> str:

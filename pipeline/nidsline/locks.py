@@ -39,7 +39,7 @@ def _acquire(descriptor: int, path: Path) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return os.path.samestat(os.fstat(descriptor), path.stat())  # its last holder may have deleted it
-    except (BlockingIOError, FileNotFoundError):
+    except BlockingIOError, FileNotFoundError:
         return False
     except OSError:  # a file system without locks
         return True

@@ -4,15 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MOST_THREADS = 4  # each holds an item in memory
 
 
-def prefetch(items: Iterator[Item]) -> Iterator[Item]:
+def prefetch[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Make the next item in another thread while this one is in use."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)
@@ -21,7 +17,7 @@ def prefetch(items: Iterator[Item]) -> Iterator[Item]:
             yield item
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def thread_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, a few items at once."""
     threads = min(os.cpu_count() or 1, MOST_THREADS)
     with ThreadPoolExecutor(threads) as pool:

@@ -21,7 +21,7 @@ IMPORT_PATH = r"^([A-Za-z_]\w*\.)*[A-Za-z_]\w*:[A-Za-z_]\w*$"
 COPIES = "code"  # within a model's or a resample's folder
 CLASS = "class"  # the key that makes an option an object, as in {class: "sklearn.svm:SVC", C: 10}
 
-Code = Mapping[str, bytes]  # the content of files, by their paths within the project
+type Code = Mapping[str, bytes]  # the content of files, by their paths within the project
 
 
 def is_import_path(name: object) -> bool:

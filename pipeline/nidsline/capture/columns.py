@@ -7,7 +7,7 @@ import polars as pl
 
 from nidsline.capture.packets import SECOND
 
-Columns = dict[str, np.ndarray]
+type Columns = dict[str, np.ndarray]
 
 FLAGS = {"FIN": 0, "SYN": 1, "RST": 2, "PSH": 3, "ACK": 4, "URG": 5, "CWR": 7, "ECE": 6}  # their bits
 OCTETS = pl.Series(range(256)).cast(pl.String)

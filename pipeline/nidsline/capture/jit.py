@@ -3,20 +3,19 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Struct: TypeAlias = Any  # an element of a structured array, whose fields compiled code reads as attributes
+type Struct = Any  # an element of a structured array, whose fields compiled code reads as attributes
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy"}  # no check for division by zero
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 BUILD = hashlib.sha256(SOURCES + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:12]  # type: ignore[attr-defined]
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop that Python calls. It is compiled at its first call, and cached on disk."""
     # Numba finds its cache by this name, and would overlook a change to another file or to bounds checking.
     function.__qualname__ += f"_{BUILD}"
@@ -26,6 +25,6 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, **OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a compiled loop."""
     return register_jitable(forceinline=True, **OPTIONS)(function)

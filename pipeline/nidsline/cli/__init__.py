@@ -4,14 +4,27 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
+
+lazy import typer
 
 from nidsline import files, process
 from nidsline.errors import UserError, lack_of_room
 from nidsline.terminal import say
-
-if TYPE_CHECKING:
-    import typer
+lazy from nidsline.cli import (
+    data,
+    experiments,
+    extract,
+    flows,
+    history,
+    incidents,
+    papers,
+    project,
+    scoring,
+    tuning,
+)
+lazy from nidsline.project.folder import Project
+lazy from nidsline.project.transactions import recover
 
 INTERRUPTED = 128 + signal.SIGINT
 STAGES = ("stage", "stage-worker")
@@ -19,22 +32,7 @@ STAGES = ("stage", "stage-worker")
 STOP_AT_ONCE = (*STAGES, "score", "inspect", "extract", "incidents")
 
 
-def application() -> "typer.Typer":
-    import typer
-
-    from nidsline.cli import (
-        data,
-        experiments,
-        extract,
-        flows,
-        history,
-        incidents,
-        papers,
-        project,
-        scoring,
-        tuning,
-    )
-
+def application() -> typer.Typer:
     app = typer.Typer(
         help="From network traffic records to an honestly scored intrusion detector.",
         no_args_is_help=True,
@@ -65,9 +63,6 @@ def main() -> None:
 
 
 def _prepare_project() -> None:
-    from nidsline.project.folder import Project
-    from nidsline.project.transactions import recover
-
     if (project := Project.nearest()) and os.access(project.root, os.W_OK):
         is_stage = any(word in STAGES for word in sys.argv[1:2])
         recover(project, undo=not is_stage)  # a stage's DVC has read params.yaml already

@@ -3,15 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nidsline.evaluation.summary import LARGE_CLASSES, differs
 from nidsline.report.wording import INCIDENTS, plural, quantity, spread
 from nidsline.terminal import markdown_table, marked, percent, printable
-
-if TYPE_CHECKING:
-    from nidsline.experiments.comparing import Comparison, Score
-    from nidsline.experiments.significance_table import Difference, Means, SignificanceTable
+lazy from nidsline.experiments.comparing import Comparison, Score
+lazy from nidsline.experiments.significance_table import Difference, Means, SignificanceTable
 
 ROWS = {
     "same": "Both were tested on the same rows: the intervals over rows are a paired bootstrap.",
@@ -32,7 +30,7 @@ def code(value: Any) -> str:
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
-def markdown(comparison: "Comparison", sides: Sequence[str]) -> str:
+def markdown(comparison: Comparison, sides: Sequence[str]) -> str:
     first, second = comparison.experiments
     title = code(first) if first == second else f"{code(first)} against {code(second)}"
     names = [marked(code(side), simulated=sim) for side, sim in zip(sides, comparison.simulated, strict=True)]
@@ -62,7 +60,7 @@ def markdown(comparison: "Comparison", sides: Sequence[str]) -> str:
     return "\n\n".join(blocks)
 
 
-def table_markdown(table: "SignificanceTable", scores: Sequence[str]) -> str:
+def table_markdown(table: SignificanceTable, scores: Sequence[str]) -> str:
     """`scores` are those whose means are shown."""
     entries, tested = table.experiments, sum(each.p is not None for each in table.differences)
     names = [marked(code(each.name), simulated=each.simulated) for each in entries]
@@ -92,19 +90,19 @@ def table_markdown(table: "SignificanceTable", scores: Sequence[str]) -> str:
     return "\n\n".join(blocks)
 
 
-def _means(name: str, entry: "Means", scores: Sequence[str]) -> list[str]:
+def _means(name: str, entry: Means, scores: Sequence[str]) -> list[str]:
     shown = (f"{percent(entry.mean.get(key))} {spread(entry.std.get(key))}".strip() for key in scores)
     return [name, entry.runs or "1", percent(entry.validation_macro_f1), *shown]
 
 
-def _tested(each: "Difference") -> list[str]:
+def _tested(each: Difference) -> list[str]:
     change = "n/a" if each.difference is None else _points([each.difference])
     ps = ("" if p is None else "< 0.0001" if p < 1e-4 else f"{p:.4f}" for p in (each.p, each.p_corrected))
     names = map(code, (each.score, each.second, each.first))
     return [*names, change, _points(each.interval), *ps, ", ".join(each.noise), _verdict(each.verdict)]
 
 
-def _cautions(table: "SignificanceTable") -> Iterator[str]:
+def _cautions(table: SignificanceTable) -> Iterator[str]:
     for rows, text in ROWS.items():
         pairs = dict.fromkeys(
             f"{code(d.second)} against {code(d.first)}" for d in table.differences if d.rows == rows
@@ -147,7 +145,7 @@ def _values(*values: Any) -> list[str]:
     return ["none" if value is None else code(value) for value in values]
 
 
-def _cells(score: "Score") -> list[str]:
+def _cells(score: Score) -> list[str]:
     shown = (
         percent(value) + (f" ± {100 * deviation:.2f}" if deviation is not None and score.over_seeds else "")
         for value, deviation in zip((score.first, score.second), score.deviations, strict=True)
@@ -161,7 +159,7 @@ def _points(shares: Sequence[float] | None) -> str:
     return " to ".join(f"{100 * share:+.2f}" for share in shares or ())
 
 
-def _seeds(comparison: "Comparison", sides: Sequence[str]) -> str:
+def _seeds(comparison: Comparison, sides: Sequence[str]) -> str:
     if comparison.splits:
         return (
             f"A score with ± is the mean and standard deviation over {comparison.splits}, "

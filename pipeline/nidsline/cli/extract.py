@@ -5,20 +5,20 @@ import signal
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import Annotated, BinaryIO
 
 import typer
+lazy import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.project.git import keep_out_of_git
 from nidsline.terminal import say
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from nidsline.capture.meter import FlowMeter
-    from nidsline.reading.sources import Source
+lazy from nidsline.capture import is_capture
+lazy from nidsline.capture.meter import FlowMeter
+lazy from nidsline.files import atomic_write
+lazy from nidsline.parallel import prefetch
+lazy from nidsline.reading.sources import Source, find
 
 app = typer.Typer()
 
@@ -33,11 +33,6 @@ def extract(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .csv file.")] = None,
 ) -> None:
     """Meter packet captures: one CSV row for each flow, as the corrected CICFlowMeter writes it."""
-    from nidsline.capture.meter import FlowMeter
-    from nidsline.files import atomic_write
-    from nidsline.parallel import prefetch
-    from nidsline.reading.sources import find
-
     signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume a wait for input
     sources = [source for path in captures for source in find(path) if not _passed_over(source)]
     if not sources:
@@ -61,10 +56,8 @@ def extract(
         say(line)
 
 
-def _passed_over(source: "Source") -> bool:
+def _passed_over(source: Source) -> bool:
     """A folder may also hold notes, and the empty file that a rotation has just begun."""
-    from nidsline.capture import is_capture
-
     if not source.found:
         return False
     with source.open() as stream:
@@ -87,18 +80,18 @@ def _check_output(output: Path, header: bytes) -> None:
                 )
 
 
-def _flows(meter: "FlowMeter", sources: list["Source"]) -> Iterator["pl.DataFrame"]:
+def _flows(meter: FlowMeter, sources: list[Source]) -> Iterator[pl.DataFrame]:
     for source in sources:
         with source.open() as stream:
             yield from meter.read(stream, source.name)
     yield from meter.finish()
 
 
-def _csv_columns(frame: "pl.DataFrame") -> "pl.DataFrame":
+def _csv_columns(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.drop("file", "line")
 
 
-def _write(header: bytes, frames: Iterable["pl.DataFrame"], file: BinaryIO) -> None:
+def _write(header: bytes, frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     """The header waits for the first flow, so that a refused capture leaves no output."""
     for frame in frames:
         file.write(header)

@@ -4,7 +4,7 @@ import json
 from contextlib import chdir
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -19,9 +19,12 @@ from nidsline.project.git import keep_out_of_git
 from nidsline.retraining.inbox import check
 from nidsline.retraining.policy import Policy
 from nidsline.terminal import marked, say
-
-if TYPE_CHECKING:
-    from nidsline.registry.registry import Registry
+lazy from nidsline.orchestration import flows, server
+lazy from nidsline.project.settings import check_name
+lazy from nidsline.reading import rules
+lazy from nidsline.reading.hints import Hints
+lazy from nidsline.registry.registry import Registry
+lazy from nidsline.retraining.run import Retraining
 
 app = typer.Typer()
 
@@ -101,8 +104,6 @@ def retrain(
     ] = False,
 ) -> None:
     """Train a challenger on new files, and promote it if it is the better model."""
-    from nidsline.retraining.run import Retraining
-
     labels = label_all, _table(label_table), reviewed
     policy = Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, *labels)
     registry = _registry(experiment)
@@ -167,8 +168,6 @@ def schedule(
     label_table: LabelTable = None,
 ) -> None:
     """Retrain, or run a paper, on a schedule until stopped. With no arguments, serve flows/deployments.py."""
-    from nidsline.orchestration import flows, server
-
     project = Project.find()
     parameters: dict[str, Any] = {}
     if experiment and inbox and not (paper or scheduler):
@@ -199,23 +198,15 @@ def _table(path: Path | None) -> str | None:
     """A mistake in it stops the command, and is not put down to each new file."""
     if path is None:
         return None
-    from nidsline.reading import rules
-    from nidsline.reading.hints import Hints
-
     rules.read(path, Hints())
     return str(path.absolute())
 
 
-def _registry(experiment: str) -> "Registry":
-    from nidsline.project.settings import check_name
-    from nidsline.registry.registry import Registry
-
+def _registry(experiment: str) -> Registry:
     return Registry(Project.find(), check_name(experiment))
 
 
 def run_flow(project: Project, name: str, *arguments: Any) -> Any:
-    from nidsline.orchestration import flows, server
-
     server.configure(project)
     with chdir(project.root), server.connected(project):
         return flows.load(project, name)(*arguments)

@@ -8,6 +8,7 @@ from nidsline.cli.experiments import Assignments, parse_assignments
 from nidsline.cli.tables import print_table
 from nidsline.papers import NAMES, load
 from nidsline.project.folder import Project
+lazy from nidsline.experiments import papers
 
 app = typer.Typer()
 paper = typer.Typer(help="Reproduce the five papers' tables.", no_args_is_help=True)
@@ -39,8 +40,6 @@ def add(
     assignments: Assignments = None,
 ) -> None:
     """Write a paper's experiments to params.yaml."""
-    from nidsline.experiments import papers
-
     project = Project.find()
     before = project.params()
     settings = ({"protocol": protocol} if protocol else {}) | parse_assignments(assignments)

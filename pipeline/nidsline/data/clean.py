@@ -22,7 +22,7 @@ from nidsline.reading.sources import Source, within
 from nidsline.reading.table import Table, tables
 from nidsline.terminal import listed
 
-Sink = Callable[[pl.DataFrame], None]
+type Sink = Callable[[pl.DataFrame], None]
 
 
 def count_rows(

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 
 from nidsline.accounting import RowCounts
 from nidsline.capture.counts import PacketCounts
-
-if TYPE_CHECKING:
-    from nidsline.formats import Format
+lazy from nidsline import formats
+lazy from nidsline.formats import Format
 
 
 class Summary(BaseModel, defer_build=True):
@@ -22,9 +21,7 @@ class Summary(BaseModel, defer_build=True):
     table: dict[str, Any] | None = None
     rows: RowCounts = RowCounts()
 
-    def row_format(self) -> "Format":
-        from nidsline import formats
-
+    def row_format(self) -> Format:
         return formats.restore(vars(self))
 
 

@@ -4,15 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from nidsline import plugins
 from nidsline.detectors.settings import ModelSettings
 from nidsline.features.arrays import Examples
-
-SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 
 
 @dataclass(frozen=True)
@@ -45,10 +42,10 @@ class Predictions:
 
 
 # Takes the next rows of one capture, and their true classes if they are known.
-Predictor = Callable[[np.ndarray, np.ndarray | None], Predictions]
+type Predictor = Callable[[np.ndarray, np.ndarray | None], Predictions]
 
 
-class Detector(ABC, Generic[SettingsT]):
+class Detector[SettingsT: ModelSettings](ABC):
     def __init__(self, settings: SettingsT, task: Task) -> None:
         self.settings = settings
         self.task = task

@@ -25,7 +25,7 @@ PILOT_GAIN = 0.01  # the share by which ratios must lower the pilot's validation
 FEWEST_ROUNDS = 20  # a few surprising validation rows can make an untrained model look best
 ROWS_AT_ONCE = 500_000
 
-Losses = dict[str, list[float]]
+type Losses = dict[str, list[float]]
 
 
 class Ratios(NamedTuple):

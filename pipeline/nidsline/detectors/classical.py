@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 from zipfile import ZIP_DEFLATED, BadZipFile
 
 import numpy as np
@@ -31,10 +31,8 @@ from nidsline.training.padding import in_fixed_batches
 
 ESTIMATOR = "estimator.skops"
 
-ClassicalSettingsT = TypeVar("ClassicalSettingsT", bound=ClassicalSettings)
 
-
-class Classical(Detector[ClassicalSettingsT]):
+class Classical[SettingsT: ClassicalSettings](Detector[SettingsT]):
     trusted: ClassVar[tuple[str, ...]] = ()  # what a saved model may hold beyond skops's defaults
     padded: ClassVar[bool] = False  # for estimators whose rounding depends on the shape of the call
     caveats: ClassVar[tuple[str, ...]] = ()

@@ -15,13 +15,14 @@ from torch import nn
 from nidsline.detectors.base import Detector, Examples, Predictions, Predictor, Task
 from nidsline.detectors.boosted import Boosted
 from nidsline.detectors.imbalance import in_chunks, stratified_folds, stratified_sample
-from nidsline.detectors.network import NetworkDetector, TorchDetector, TrainingSettingsT
+from nidsline.detectors.network import NetworkDetector, TorchDetector
 from nidsline.detectors.settings import (
     BoostedSettings,
     ClassicalSettings,
     HrcSettings,
     NetworkSettings,
     SvmSettings,
+    TrainingSettings,
 )
 from nidsline.errors import UserError
 from nidsline.networks.hrc import (
@@ -43,7 +44,7 @@ ATTACK_ROWS = 20_000
 SCORED_WINDOWS = 32
 
 
-class _WithLegacy(TorchDetector[TrainingSettingsT]):
+class _WithLegacy[SettingsT: TrainingSettings](TorchDetector[SettingsT]):
     """Three networks had another structure in released models. Only the stored weights tell which."""
 
     legacy = False

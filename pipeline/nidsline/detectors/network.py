@@ -4,7 +4,6 @@ from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import fields
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -27,11 +26,8 @@ TORCH_OPTIMIZERS = {"adamw": "AdamW", "adam": "Adam", "sgd": "SGD", "rmsprop": "
 PROBE_ROWS = 3
 RESUMED = "An earlier attempt left a checkpoint, so the training time may cover only the last part."
 
-TrainingSettingsT = TypeVar("TrainingSettingsT", bound=TrainingSettings)
-NetworkSettingsT = TypeVar("NetworkSettingsT", bound=NetworkSettings)
 
-
-class TorchDetector(Detector[TrainingSettingsT]):
+class TorchDetector[SettingsT: TrainingSettings](Detector[SettingsT]):
     """Seeds, saves and loads one network, whatever it is trained to do."""
 
     network: nn.Module
@@ -85,7 +81,7 @@ class TorchDetector(Detector[TrainingSettingsT]):
         return plugins.build(path, options, self.task.code, **offered)
 
 
-class NetworkDetector(TorchDetector[NetworkSettingsT]):
+class NetworkDetector[SettingsT: NetworkSettings](TorchDetector[SettingsT]):
     """A network that maps rows to logits, under any loss."""
 
     reentrant = True  # several threads may score with the network at once

@@ -12,7 +12,7 @@ import numpy as np
 from nidsline.evaluation import metrics
 
 DRAWS = 1_000
-Draws = dict[str, np.ndarray]  # each score in each draw. A class's F1 is under `classes.<name>.f1`
+type Draws = dict[str, np.ndarray]  # each score in each draw. A class's F1 is under `classes.<name>.f1`
 
 
 def bootstrap(

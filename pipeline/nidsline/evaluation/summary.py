@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 LARGE_CLASSES = "macro_f1_large_classes"
 
 
@@ -54,7 +54,7 @@ class Summary:
         return self.repeat.get("std", {})
 
     @property
-    def validation(self) -> "Summary":
+    def validation(self) -> Summary:
         """On the experiment's own validation rows. Those of other splits hold its test rows."""
         repeats = [
             each | {key: each[key]["validation"] for key in ("mean", "std")}

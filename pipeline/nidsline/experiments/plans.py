@@ -17,7 +17,7 @@ from nidsline.resampling import settings as resampling
 from nidsline.resampling.settings import Sampling
 from nidsline.splitting.settings import Splitting
 
-Document = dict[str, Any]
+type Document = dict[str, Any]
 ALWAYS_WRITTEN = {  # even at their defaults
     "splits": ("dataset", "protocol", "labels", "scaling", "split_seed"),
     "resamples": ("split", "sampler", "seed"),

@@ -44,7 +44,7 @@ MIXERS = dict(
     )
 )
 
-WindowSource = Callable[
+type WindowSource = Callable[
     [pl.DataFrame], pl.DataFrame
 ]  # from each run of a log's flows to their window features
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -13,14 +13,12 @@ from nidsline.incidents.alerts import alert_columns
 from nidsline.incidents.baseline import as_flows
 from nidsline.incidents.signals import MEDIUM
 from nidsline.incidents.tracker import Tracker
-
-if TYPE_CHECKING:
-    from nidsline.model.trained import Model
+lazy from nidsline.model.trained import Model
 
 PAUSE = 3600 * 10**6  # a longer time without flows was not watched
 
 
-def incident_scores(model: "Model", frames: Iterable[pl.DataFrame], labels: pl.Series) -> dict[str, Any]:
+def incident_scores(model: Model, frames: Iterable[pl.DataFrame], labels: pl.Series) -> dict[str, Any]:
     """`labels` are the model's, for these rows. An incident is true if most of its flows are attacks."""
     pieces = [
         as_flows(frame).with_columns(

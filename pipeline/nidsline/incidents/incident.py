@@ -16,7 +16,7 @@ SHOWN = 20
 TIMELINE_POINTS = 240
 EPOCH = datetime(1970, 1, 1)
 
-Target = tuple[str, int | None, str | None]  # a peer, a port and a transport
+type Target = tuple[str, int | None, str | None]  # a peer, a port and a transport
 
 
 @dataclass
@@ -90,7 +90,7 @@ class Incident:
                 self.timeline[at // 2] += count
         self.timeline.update([second // self.step for second in flows["seconds"]])
 
-    def repeats(self, other: "Incident") -> bool:
+    def repeats(self, other: Incident) -> bool:
         """Whether the other, of the same host, already tells of most of these flows."""
         if self.first > other.last or other.first > self.last:
             return False

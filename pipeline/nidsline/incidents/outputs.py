@@ -12,7 +12,7 @@ import polars as pl
 from nidsline.spreadsheets import escape_formulas
 from nidsline.terminal import marked, printable
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"}
 FIELDS = "id,severity,score,kind,host,peers,ports,first_seen,last_seen,flows,reason,"

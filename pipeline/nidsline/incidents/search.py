@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -29,10 +29,9 @@ from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source
 from nidsline.reading.table import Table, tables
 from nidsline.terminal import counted, listed, marked, say
-
-if TYPE_CHECKING:
-    from nidsline.model.scoring import Scorer
-    from nidsline.model.trained import Model
+lazy from nidsline.model import scoring
+lazy from nidsline.model.scoring import Scorer
+lazy from nidsline.model.trained import Model
 
 OUT_OF_ORDER = "The records are far out of time order, so incidents may be missed. Give files instead."
 
@@ -40,7 +39,7 @@ OUT_OF_ORDER = "The records are far out of time order, so incidents may be misse
 @dataclass
 class Search:
     sources: Sequence[Source]
-    deployed: Callable[[], "Model"] | None = None
+    deployed: Callable[[], Model] | None = None
     project: Project | None = None  # which has the feedback, and remembers the incidents
     local: Sequence[Network] = ()
     hints: Hints = field(default_factory=Hints)
@@ -169,8 +168,6 @@ class Search:
     def _runs(self) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame | None]]:
         self.scorer: Scorer | None = None
         if self.model:
-            from nidsline.model import scoring
-
             self.scorer = scoring.Scorer(
                 self.model, self.sources, self.explain, self.deployed, self.hints, True
             )

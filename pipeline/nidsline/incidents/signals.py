@@ -37,7 +37,7 @@ HOST, PAIR, HOST_PORT = ("src_ip",), ("src_ip", "dst_ip"), ("src_ip", "port")
 CONVERSATION, SERVICE = ("src_ip", "dst_ip", "port"), ("dst_ip", "port")
 ALWAYS, NEVER = pl.lit(True), pl.lit(False)
 
-Levels = tuple[float, float, float]  # the values from which a signal is low, medium and high
+type Levels = tuple[float, float, float]  # the values from which a signal is low, medium and high
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from nidsline.errors import UserError
 from nidsline.files import atomic_write
@@ -18,9 +20,6 @@ from nidsline.project.dvc.cache import versioned_files
 from nidsline.project.dvc.status import stale_stages
 from nidsline.project.folder import Project, load_yaml
 from nidsline.project.git import git
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 @dataclass
@@ -64,7 +63,7 @@ class Snapshot:
         try:
             with atomic_write(target) as partial:
                 self._files.get(f"/{path.relative_to(self.project.root)}", str(partial), recursive=True)
-        except (FileNotFoundError, dvc_error()):
+        except FileNotFoundError, dvc_error():
             return False
         return True
 
@@ -108,9 +107,7 @@ class Snapshot:
         stages = {name: stage for name, stage in self._stages.items() if name.partition("@")[2] in named}
         return {out["path"]: name for name, stage in stages.items() for out in stage.get("outs", ())}
 
-    def predictions(self, experiment: str) -> "pl.DataFrame | None":
-        import polars as pl
-
+    def predictions(self, experiment: str) -> pl.DataFrame | None:
         content = self._cached(self.project.predictions(experiment))
         return pl.read_parquet(io.BytesIO(content)) if content else None
 
@@ -153,7 +150,7 @@ class Snapshot:
     def _versioned(self, path: Path) -> bytes | None:
         try:
             return self._files.read_bytes(f"/{path.relative_to(self.project.root)}")
-        except (OSError, dvc_error()):
+        except OSError, dvc_error():
             return None
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import BaseModel
 
@@ -101,7 +101,6 @@ KINDS: dict[str, type[Step]] = {
     "train": TrainStep,
     "retrain": RetrainStep,
 }
-StepT = TypeVar("StepT", bound=Step)
 
 
 class Lineage(list[Step]):
@@ -116,10 +115,10 @@ class Lineage(list[Step]):
     def dump(self) -> list[dict[str, Any]]:
         return [step.model_dump() for step in self]
 
-    def all(self, kind: type[StepT]) -> list[StepT]:
+    def all[StepT: Step](self, kind: type[StepT]) -> list[StepT]:
         return [step for step in self if isinstance(step, kind)]
 
-    def latest(self, kind: type[StepT]) -> StepT:
+    def latest[StepT: Step](self, kind: type[StepT]) -> StepT:
         return self.all(kind)[-1]
 
     def find(self, stage: str) -> Step | None:

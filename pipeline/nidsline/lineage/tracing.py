@@ -30,7 +30,7 @@ def chain(snapshot: Snapshot | None, model: Path) -> Lineage:
     try:
         steps = Lineage.read(model)
         trained = steps.training
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+    except FileNotFoundError, ValueError, LookupError, TypeError:
         raise UserError(f"{model} has no readable {FILE}. Copy the whole folder again.") from None
     if snapshot and (tuned := next((step for step in steps.all(TrainStep) if step.tuned_from), None)):
         found = snapshot.tuning(str(tuned.tuned_from))

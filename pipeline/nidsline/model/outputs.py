@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
+lazy import pyarrow.parquet as pq
 
 from nidsline.model.scoring import FRONT
 from nidsline.spreadsheets import escape_formulas
@@ -46,14 +47,12 @@ def holds_only_scores(path: Path) -> bool:
             names = list(pl.scan_parquet(path, glob=False).collect_schema())
         else:
             names = list(json.loads(first)) if first.startswith(b"{") else first.decode().rstrip().split(",")
-    except (ValueError, pl.exceptions.PolarsError):
+    except ValueError, pl.exceptions.PolarsError:
         return False
     return not first or (names[: len(FRONT) + 1] == [*FRONT, "model"] and names[-1] == "error")
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
-    import pyarrow.parquet as pq
-
     first = next(frames)
     with pq.ParquetWriter(file, first.to_arrow().schema) as writer:
         for frame in chain([first], frames):

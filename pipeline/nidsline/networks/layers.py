@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-GridShape = tuple[int, int]
+type GridShape = tuple[int, int]
 
 
 def grid_shape(features: int, preferred: GridShape | None = None) -> GridShape:

@@ -43,7 +43,7 @@ class Job:
     gpu: bool = False  # whether it trains on a GPU if there is one
 
     @classmethod
-    def of(cls, root: Path, params: Params, stage: StageCommand) -> "Job":
+    def of(cls, root: Path, params: Params, stage: StageCommand) -> Job:
         kind, _, name = stage.name.partition("@")
         memory = BASE_MEMORY + stage.input_bytes * MEMORY_PER_INPUT_BYTE.get(kind, 4)
         gpu = _trains_on_gpu(params, kind, name)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from prefect import Task, get_run_logger, task
 from prefect.artifacts import create_table_artifact
@@ -13,8 +13,6 @@ from nidsline.evaluation.metrics import HEADLINES
 from nidsline.files import read_json
 from nidsline.orchestration.jobs import Job, halted
 from nidsline.terminal import say
-
-ResultT = TypeVar("ResultT")
 
 
 def _unless_halted(task: Any, run: Any, state: State[Any]) -> bool:
@@ -44,7 +42,7 @@ def stage(job: Job) -> None:
         publish(job.name, [{name: scores[name] for name in HEADLINES} | {"simulated": found["simulated"]}])
 
 
-def as_task(work: Callable[..., ResultT], *arguments: Any) -> ResultT:
+def as_task[ResultT](work: Callable[..., ResultT], *arguments: Any) -> ResultT:
     """Run a step as a task of its own name. It is tried again if the system, not the user, is at fault."""
     return Task(
         lambda: work(*arguments),

@@ -34,10 +34,10 @@ class StageWorker(ExitStack):
         try:
             self._connection.send((stage.name, *_arguments(stage)))
             self._connection.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             raise failure(stage.name, process.wait()) from None
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def _start(self) -> subprocess.Popen[bytes]:
         self._connection, theirs = Pipe()
         with theirs:
             # -P keeps the project's files from taking the place of libraries, as the `nids` script does.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -27,7 +27,6 @@ from nidsline.splitting.settings import Splitting
 
 BUILT_IN_CODE = "pipeline/nidsline/detectors"
 LABEL_TABLE = "label-table.csv"
-Typed = TypeVar("Typed", bound=BaseModel)
 
 
 class Entry(BaseModel):
@@ -235,7 +234,7 @@ def code_of(settings: ModelSettings) -> str:
     return source_of(settings.model) if isinstance(settings, OwnNetworkSettings) else BUILT_IN_CODE
 
 
-def typed(kind: type[Typed], entry: Any, where: str) -> Typed:
+def typed[Typed: BaseModel](kind: type[Typed], entry: Any, where: str) -> Typed:
     try:
         return kind.model_validate(entry)
     except ValidationError as errors:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-Stamps = dict[str, str]  # by path from the project's root
+type Stamps = dict[str, str]  # by path from the project's root
 
 
 def stamps(root: Path, paths: Iterable[Path | str]) -> Stamps:

@@ -9,7 +9,7 @@ from ipaddress import IPv4Network, IPv6Network
 import polars as pl
 
 IPV4_IN_IPV6 = 0xFFFF << 32
-Network = IPv4Network | IPv6Network
+type Network = IPv4Network | IPv6Network
 
 
 def address_numbers(text: pl.Series) -> pl.Series:

@@ -31,8 +31,8 @@ from nidsline.reading.sources import Source
 LONGEST_PREFIX = 1_000  # each key under it holds a copy
 LONGEST_IN_BULK = 4_000  # Polars has no limit on nesting, and would overflow its stack
 
-KeyPath = tuple[str, ...]
-JsonRecord = dict[KeyPath, str | None]
+type KeyPath = tuple[str, ...]
+type JsonRecord = dict[KeyPath, str | None]
 
 
 def is_json(head: bytes) -> bool:
@@ -74,7 +74,7 @@ def parse_record(text: str) -> JsonRecord | None:
     try:
         found = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
         return _flat(found) if isinstance(found, dict) else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

@@ -18,14 +18,14 @@ from nidsline.reading.hints import Hints
 MAX_COLUMNS = 2_000
 SAMPLED_LINES = 1_000
 
-SampledRows = Sequence[Sequence[str]]
+type SampledRows = Sequence[Sequence[str]]
 
 
 class Unrecognised(UserError):
     """The file is not traffic in a known format."""
 
     @classmethod
-    def columns(cls, name: str, hints: Hints, also: str = "") -> "Unrecognised":
+    def columns(cls, name: str, hints: Hints, also: str = "") -> Unrecognised:
         if hints.expected:
             needed = ", ".join(hints.expected.names("feature"))
             return cls(
@@ -44,7 +44,7 @@ class NoTraffic(Unrecognised):
     """The file is empty, or is another of a sensor's logs. Among other files, it is passed over."""
 
     @classmethod
-    def zeek_log(cls, name: str, path: str) -> "NoTraffic":
+    def zeek_log(cls, name: str, path: str) -> NoTraffic:
         return cls(f"{name} is Zeek's {path} log. {ZEEK.remedy}")
 
 

@@ -24,7 +24,7 @@ COLUMNS = {  # that formats have for each field of text
     "flow_id": ("flow_id", "uid", "id"),
     "answered": ("answered",),
 }
-Shape = tuple[tuple[str, int], ...]  # the fields that a rule names, each with the bits that it leaves open
+type Shape = tuple[tuple[str, int], ...]  # the fields that a rule names, each with the bits it leaves open
 
 
 class RuleIndex:
@@ -46,7 +46,7 @@ class RuleIndex:
         self._shapes = {shape: self._lookup(shape, keys, first, after) for shape, keys in grouped.items()}
         self.fields = {field for shape in grouped for field, _ in shape}
 
-    def about(self, behaviour: str) -> "RuleIndex":
+    def about(self, behaviour: str) -> RuleIndex:
         """The rules that are a verdict on this kind of incident, or on none in particular."""
         if behaviour not in self._about:
             rules = [rule for rule in self.rules if behaviour in (rule.behaviour or behaviour).split()]

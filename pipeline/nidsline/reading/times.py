@@ -113,7 +113,7 @@ def in_utc(times: pl.Series, zone: str | None) -> pl.Series:
         return times - int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
     try:
         ZoneInfo(zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise UserError(
             f"There is no time zone '{zone}'. Give one such as Europe/Lisbon or +01:00."
         ) from None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nidsline.errors import UserError
 from nidsline.files import read_json
@@ -13,9 +13,8 @@ from nidsline.lineage.steps import Lineage
 from nidsline.project.folder import Project, load_yaml
 from nidsline.registry import history
 from nidsline.registry.registry import Registry
-
-if TYPE_CHECKING:
-    from nidsline.model.trained import Model
+lazy from nidsline.model.trained import Model
+lazy from nidsline.registry.folders import load_folder
 
 
 def locate(name: str) -> tuple[Path, str | None]:
@@ -54,7 +53,7 @@ def _project_of(name: str) -> Project | None:
     try:
         document = load_yaml(project.params_file.read_text(encoding="utf-8"))
         known = experiment in document.get("experiments", ())
-    except (UserError, AttributeError, TypeError):  # a mistake in params.yaml must not stop scoring
+    except UserError, AttributeError, TypeError:  # a mistake in params.yaml must not stop scoring
         known = project.model(experiment).is_dir() or Registry(project, experiment).pointer.exists()
     if not known and Path(name).is_dir():
         return None
@@ -90,19 +89,17 @@ def _with_id(project: Project, id: str) -> tuple[Path, str | None]:
     return history.find_model(project, id)
 
 
-def follow(name: str, trust_code: bool = False) -> Callable[[], "Model"]:
+def follow(name: str, trust_code: bool = False) -> Callable[[], Model]:
     """Gives the model that an experiment's name stands for by then. An id or a folder is read just once."""
-    from nidsline.registry.folders import load_folder
-
     loaded: dict[Any, Model] = {}
     project, fixed, lock = Project.nearest(), "@" in name or not _project_of(name), Lock()
 
-    def current() -> "Model":
+    def current() -> Model:
         with lock:
             while not (loaded and fixed) and (version := _version(name)) not in loaded:
                 try:
                     model = load_folder(project, version[0], trust_code)
-                except (UserError, OSError):
+                except UserError, OSError:
                     if _version(name) == version:
                         raise
                 else:

@@ -23,7 +23,7 @@ REVIEW = "held-for-review.csv"  # in a batch's folder
 HELD_ROWS = "held for review"
 ON_REQUEST = ["on request"]
 
-Decision = dict[str, Any]
+type Decision = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from nidsline.report.results import ExperimentResult
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 RAREST_ALARMS = 1e-4  # the left edge of the ROC, whose point is what happens at few false alarms
 
 

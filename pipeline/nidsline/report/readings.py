@@ -8,7 +8,7 @@ from nidsline.lineage.steps import CleanStep
 from nidsline.report.results import ExperimentResult, Json
 from nidsline.report.wording import CLASS_SCORES
 
-Readings = dict[tuple[str, str], float | None]  # by score, and by the `key` of what it is a score of
+type Readings = dict[tuple[str, str], float | None]  # by score, and by the `key` of what it is a score of
 
 
 def read(readings: Readings, score: str, of: str) -> float | None:

@@ -10,7 +10,7 @@ from nidsline.evaluation.summary import Summary
 from nidsline.lineage.steps import DataStep, Lineage, ResampleStep
 from nidsline.papers.paper import Placement
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from nidsline.errors import UserError
 
 CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
-OneHotBlocks = Sequence[tuple[int, int]]  # each the [start, stop) of columns of which exactly one is 1
-Seed = int | np.random.RandomState | None
+type OneHotBlocks = Sequence[tuple[int, int]]  # each the [start, stop) of columns of which exactly one is 1
+type Seed = int | np.random.RandomState | None
 
 
 def class_counts(y: np.ndarray) -> dict:

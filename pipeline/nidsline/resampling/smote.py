@@ -37,7 +37,7 @@ class SMOTE(over_sampling.SMOTE):
         X_all, y_all = over_sampling.SMOTE(
             sampling_strategy=self.sampling_strategy,
             random_state=self.random_state,
-            k_neighbors=_WithinClass(k + 1, pairs) if isinstance(k, Integral) else k,
+            k_neighbors=_WithinClass(int(k) + 1, pairs) if isinstance(k, Integral) else k,
         ).fit_resample(X, y)
         if self.blocks is not None:
             new = X_all[len(y) :]

@@ -16,7 +16,7 @@ LEAST_MCC = 0.2
 FEWEST_OF_A_CLASS = 10
 MOST_SILENCED = 0.1  # of the alerts that are held for review as possible attacks
 
-Pair = tuple[pl.DataFrame, pl.DataFrame]  # the predictions of the current model and of the challenger
+type Pair = tuple[pl.DataFrame, pl.DataFrame]  # the predictions of the current model and of the challenger
 
 
 def decide_promotion(

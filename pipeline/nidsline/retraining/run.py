@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
@@ -13,9 +13,8 @@ from nidsline.registry.registry import HELD_ROWS, REVIEW, Decision, Registry
 from nidsline.retraining.inbox import Arrival, arrivals
 from nidsline.retraining.policy import Policy
 from nidsline.terminal import say
-
-if TYPE_CHECKING:
-    from nidsline.retraining.batches import Batches
+lazy from nidsline.retraining.batches import Batches  # slow to import, and most runs find nothing new
+lazy from nidsline.retraining.challenger import ChallengerRun
 
 # A batch's state, by the outcome of the last decision about it.
 ACCEPTED = ("promoted", "kept")
@@ -46,8 +45,6 @@ class Retraining:
             step(self.receive_files)
             if not (new := self._undecided()):
                 return None
-            from nidsline.retraining.challenger import ChallengerRun
-
             steps = self._steps()
             challenge = ChallengerRun(self._open_batches(), self._batches(*ACCEPTED), new, self.policy)
             arrived = [self._batch(number) for number in new]
@@ -132,9 +129,7 @@ class Retraining:
             "feedback": self._feedback(),
         }
 
-    def _open_batches(self) -> "Batches":
-        from nidsline.retraining.batches import Batches  # slow to import, and most runs find nothing new
-
+    def _open_batches(self) -> Batches:
         return Batches(self.registry, self._steps())
 
     def _batch(self, number: int) -> BatchStep:

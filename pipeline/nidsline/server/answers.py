@@ -4,7 +4,7 @@ from typing import Any
 
 from nidsline.incidents.outputs import HEADERS
 
-Answers = dict[int | str, dict[str, Any]]
+type Answers = dict[int | str, dict[str, Any]]
 
 GUARDED = {
     400: "The server has no token, and was addressed by a name other than loopback's.",

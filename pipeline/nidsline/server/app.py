@@ -47,7 +47,7 @@ NO_PROJECT = (
     "Make one with `nids init`, and run `nids serve` in it."
 )
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 def create_app(

@@ -22,8 +22,8 @@ MAX_RECORDS = 5_000_000
 MAX_FILES = 1_000
 HEARTBEAT = 0.2  # seconds
 
-Progress = Callable[[int], None]  # takes the records read so far, and raises to stop the work
-Work = Callable[[list[Source], Progress], Any]
+type Progress = Callable[[int], None]  # takes the records read so far, and raises to stop the work
+type Work = Callable[[list[Source], Progress], Any]
 
 
 class Job:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from nidsline.errors import UserError
 
-History = list[dict[str, float]]
+type History = list[dict[str, float]]
 HASHED_ROWS = 65_536
 
 

@@ -3,13 +3,10 @@
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 REDRAW_SECONDS = 0.2
 LOG_SECONDS = 30
 WIPE_LINE = "\r\x1b[K"
-
-ItemT = TypeVar("ItemT")
 
 
 class Progress:
@@ -20,7 +17,7 @@ class Progress:
         self._live = sys.stderr.isatty()
         self._began = self._shown = time.monotonic()
 
-    def track(self, steps: Sequence[ItemT], label: str) -> Iterator[ItemT]:
+    def track[Step](self, steps: Sequence[Step], label: str) -> Iterator[Step]:
         """Yield the steps, and show the share of them that is done. A short loop shows nothing."""
         try:
             for done, step in enumerate(steps, 1):

@@ -43,7 +43,7 @@ class Trial:
 
 
 # Gives each trial its score at a budget, or its error.
-Evaluate = Callable[[Sequence[Trial], float], None]
+type Evaluate = Callable[[Sequence[Trial], float], None]
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from nidsline.tuning.search import Outcome, Trial, search
 from nidsline.tuning.space import space_of, values_of, with_values
 
 # Makes the fits in these folders, and gives each folder with its error.
-MakeFits = Callable[[Sequence[Path]], Iterable[tuple[Path, str]]]
+type MakeFits = Callable[[Sequence[Path]], Iterable[tuple[Path, str]]]
 
 
 class Tuner:

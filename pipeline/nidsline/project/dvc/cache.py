@@ -2,32 +2,32 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from dvc.repo import Repo
+lazy from dvc_data.hashfile.build import build
 
 from nidsline.errors import UserError
 from nidsline.project.dvc import repository
 from nidsline.project.folder import Project
 from nidsline.terminal import say
 
-if TYPE_CHECKING:
-    from dvc.repo import Repo
 
-
-def versioned_files(repo: "Repo") -> Any:
+def versioned_files(repo: Repo) -> Any:
     """An fsspec file system of a revision. What it lacks is looked for in the cache, then in the remote."""
     return repo.dvcfs.fs
 
 
-def has_object(repo: "Repo", md5: str) -> bool:
+def has_object(repo: Repo, md5: str) -> bool:
     return repo.cache.local.exists(md5)
 
 
-def is_cached(repo: "Repo", folder: Path) -> bool:
+def is_cached(repo: Repo, folder: Path) -> bool:
     """Whether the folder, just as it is, has been versioned before."""
     return has_object(repo, _hashed(repo, folder).oid)
 
 
-def check_out(repo: "Repo", folder: Path) -> None:
+def check_out(repo: Repo, folder: Path) -> None:
     """Give a folder the files that its .dvc file names, if it has those of another commit, or none.
 
     `git checkout` leaves them behind, and DVC would take them for an edit.
@@ -56,9 +56,7 @@ def check_out(repo: "Repo", folder: Path) -> None:
     say(f"Checked out the files that {name}.dvc names.")
 
 
-def _hashed(repo: "Repo", folder: Path) -> Any:
-    from dvc_data.hashfile.build import build
-
+def _hashed(repo: Repo, folder: Path) -> Any:
     return build(repo.cache.local, str(folder), repo.fs, "md5", dry_run=True, ignore=repo.dvcignore)[2]
 
 
