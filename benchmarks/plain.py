@@ -1,11 +1,8 @@
-"""The textbook loops: float32, a DataLoader and torch's default Adam.
+"""nidsline's own modules in the loop of torch's tutorials: float32, a DataLoader and the default Adam.
 
-`python plain.py KIND NAME` runs a stage of the project in the current folder with them.
+This is a baseline, not a tuned rival. What torch's tuning guide adds to it (autocast, channels-last layers,
+a fused optimiser) is most of what nidsline's loop does, so the ratio shows what those settings are worth.
 """
-
-import sys
-from importlib import import_module
-from pathlib import Path
 
 import torch
 from torch import nn
@@ -74,10 +71,3 @@ def fit_gan(gan: GanTrainer, steps: int, cuda_graph: bool = False) -> None:
         for_generator.zero_grad()
         gan.generator_loss(fake).backward()
         for_generator.step()
-
-
-if __name__ == "__main__":
-    from nidsline.project.folder import Project
-
-    loop.train, GanTrainer.fit = train, fit_gan
-    import_module(f"nidsline.stages.{sys.argv[1]}").run(Project(Path.cwd()), sys.argv[2])

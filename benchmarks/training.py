@@ -1,4 +1,7 @@
-"""Each network's training stage under its paper's recipe, beside Keras or the plain loop."""
+"""Each network under its paper's recipe, beside Keras or the plain loop, at the same batch size.
+
+A row's two times are of the work alone. Those of the whole commands are in its remark.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -6,23 +9,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from measure import HERE, Cost, Row, in_turns, measure, new_project, peer, real_data, stages, write_repeated
+from measure import HERE, Cost, Row, in_turns, measure, new_project, peer, real_data, stages
 
 from nidsline.experiments import plans
 from nidsline.files import read_json
 from nidsline.project.folder import Project
 
-PLAIN = (sys.executable, HERE / "plain.py")
-PAPER_EPOCHS, PAPER_ACCURACY = 50, 0.9940
-SMALL, LARGE = 3_000, 30_000
+CBF_ROWS, SCORED_ROWS, PLAIN_ROWS, GAN_STEPS = 7_000, 20_000, 15_000, 1_000
+# Of CBF-IDS, by title: the dataset, its format and its grid. The last is scored too.
+GRIDS = {
+    "UNSW-NB15": ("unsw-nb15", "unsw-nb15", (14, 14)),
+    "CIC-IDS2017": ("cicids2017", "cicflowmeter", (13, 6)),
+    "NSL-KDD": ("nsl-kdd", "nsl-kdd", (11, 11)),
+}
+# Keras runs with each of these, and its fastest counts.
+KERAS_TRAINING = ("--unroll --steps-per-execution 32", "--unroll --steps-per-execution 32 --mixed-bfloat16")
+KERAS_SCORING = ("--unroll", "--unroll --mixed-bfloat16")
 TWO_STAGES = {"pretrain_epochs": 1, "finetune_epochs": 3, "epochs": 3}  # a tenth of the paper's
-# Of CBF-IDS: a title, the dataset, its format, its grid and the most rows. Scoring goes on from the last.
-EPOCHS = (
-    ("UNSW-NB15", "unsw-nb15", "unsw-nb15", (14, 14), LARGE),
-    ("CIC-IDS2017", "cicids2017", "cicflowmeter", (13, 6), LARGE),
-    ("NSL-KDD", "nsl-kdd", "nsl-kdd", (11, 11), SMALL),
-    ("NSL-KDD", "nsl-kdd", "nsl-kdd", (11, 11), None),
-)
 # By title: the dataset, its format, and the settings.
 NETWORKS = {
     "ADFCNN-BiLSTM": ("unsw-nb15", "unsw-nb15", {"model": "adfcnn-bilstm", "epochs": 1}),
@@ -50,71 +53,71 @@ def _experiment(project: Project, dataset: str, format: str, recipe: str = "pape
     return entry
 
 
-def _run(project: Project) -> dict[str, Any]:
-    return read_json(project.model("it") / "run.json")
+def _train_rows(project: Project) -> int:
+    return read_json(project.model("it") / "run.json")["train_rows"]
 
 
-def _accuracy(project: Project) -> float:
-    stages(project.root, "evaluate it")
-    return read_json(project.metrics("it"))["accuracy"]
+def _work_alone(whole: Cost) -> Cost:
+    """The seconds that a command printed, with those of the whole command as the output."""
+    return Cost(float(whole.output), whole.gigabytes, f"{whole.seconds:.1f} s")
+
+
+def _nidsline(root: Path, *arguments: object) -> Cost:
+    return _work_alone(measure(sys.executable, HERE / "timed.py", *arguments, cwd=root))
+
+
+def _keras(root: Path, settings: str, *arguments: object) -> Cost:
+    cost = _work_alone(peer("keras_cbf_ids.py", *arguments, *settings.split(), cwd=root))
+    return cost._replace(output=f"{cost.output}; Keras with `{settings}`")
 
 
 def keras_rows(root: Path) -> Iterator[Row]:
-    def train() -> Cost:
-        return stages(root, "train it")._replace(output=str(_run(project)["train_seconds"]))
-
-    project = _project(root, *dict.fromkeys(dataset for _, dataset, *_ in EPOCHS))
-    for title, dataset, format, grid, max_rows in EPOCHS:
-        entry = _experiment(project, dataset, format, model="cbf-ids", epochs=1, max_rows=max_rows)
-        keras = partial(peer, "keras_cbf_ids.py", project.encoded(entry.split), *grid, cwd=root)
-        ours, theirs = in_turns(train, partial(keras, "train"))
-        size, own, epoch = _run(project)["train_rows"], float(ours.output), float(theirs.output)
-        remark = f"{size / own:,.0f} against {size / epoch:,.0f} rows a second, or {epoch / own:.2f}×"
-        work = "CBF-IDS, an epoch at batch 32"
-        yield Row(work, f"{size:,} rows of {title}", ours, theirs, 2, remark, epoch >= 2 * own)
-
-    for size in (SMALL, 100_000):
-        write_repeated(real_data() / "nsl-kdd/KDDTrain+.txt.gz", size, root / "in.csv", header=False)
-        batches = {32: 3} | ({256: None} if size > SMALL else {})  # with their goals
+    project = _project(root, *(dataset for dataset, *_ in GRIDS.values()))
+    for title, (dataset, format, grid) in GRIDS.items():
+        entry = _experiment(project, dataset, format, model="cbf-ids", epochs=2, max_rows=CBF_ROWS)
+        inputs = project.encoded(entry.split), *grid
         ours, *peers = in_turns(
-            partial(measure, "nids", "score", "it", "in.csv", "--output", "out.csv", cwd=root),
-            *(partial(keras, "score", size, batch) for batch in batches),
+            partial(_nidsline, root, "epoch", "it"),
+            *(partial(_keras, root, settings, *inputs) for settings in KERAS_TRAINING),
         )
-        for (batch, goal), theirs in zip(batches.items(), peers, strict=True):
-            remark = f"Keras at batch {batch}; `predict` alone takes {float(theirs.output):.1f} s"
-            yield Row("CBF-IDS scoring", f"{size:,} rows", ours, theirs, goal, remark)
+        remark = f"a whole command of two epochs: {ours.output} against {min(peers).output}"
+        size = f"{_train_rows(project):,} rows of {title}"
+        yield Row("CBF-IDS, an epoch at batch 32", size, ours, min(peers), 2, remark)
 
-    ours = measure(
-        "nids", "train", "it", "--dataset", "nsl-kdd", "--model", "cbf-ids", "--protocol", "random", cwd=root
+    ours, *peers = in_turns(
+        partial(_nidsline, root, "score", "it", SCORED_ROWS),
+        *(partial(_keras, root, settings, *inputs, "--score", SCORED_ROWS) for settings in KERAS_SCORING),
     )
-    accuracy, theirs = read_json(project.metrics("it"))["accuracy"], Cost(PAPER_EPOCHS * epoch, 0)
-    remark = f"{accuracy:.2%}, from the raw files"
+    remark = f"a whole command that scores twice: {ours.output} against {min(peers).output}"
     yield Row(
-        f"Time to {PAPER_ACCURACY:.2%}", "NSL-KDD", ours, theirs, 15, remark, accuracy >= PAPER_ACCURACY
+        "CBF-IDS, scoring at batch 256", f"{SCORED_ROWS:,} rows of {title}", ours, min(peers), 3, remark
     )
 
 
 def plain_rows(root: Path) -> Iterator[Row]:
-    found: dict[Cost, tuple[float, float]] = {}  # the time of the fit alone, and the accuracy
+    accuracies: dict[str, float] = {}
 
-    def train(*command: object) -> Cost:
-        cost = measure(*command, "train", "it", cwd=root)
-        found[cost] = _run(project)["train_seconds"], _accuracy(project)
+    def train(fit: str) -> Cost:
+        cost = _nidsline(root, fit, "train", "it")
+        if fit not in accuracies:  # it is seeded, so every turn makes the same model
+            stages(root, "evaluate it")
+            accuracies[fit] = read_json(project.metrics("it"))["accuracy"]
         return cost
 
     project = _project(root, *dict.fromkeys(dataset for dataset, *_ in NETWORKS.values()))
     for title, (dataset, format, settings) in NETWORKS.items():
-        for size in (SMALL, LARGE):
-            _experiment(project, dataset, format, **settings, max_rows=size)
-            ours, theirs = in_turns(partial(train, "nids", "stage"), partial(train, *PLAIN))
-            (own_seconds, own), (their_seconds, their) = found[ours], found[theirs]
-            remark = f"fit alone {their_seconds / own_seconds:.2f}×; accuracy {own:.1%} against {their:.1%}"
-            yield Row(f"{title} training", f"{_run(project)['train_rows']:,} rows", ours, theirs, 1.5, remark)
-
-    for steps in (400, 3_000):
-        entry = _experiment(project, "cicids2017", "cicflowmeter", "fast", sampler="acgan", gan_steps=steps)
-        ours, theirs = in_turns(
-            partial(stages, root, f"resample {entry.train_on}"),
-            partial(measure, *PLAIN, "resample", entry.train_on, cwd=root),
+        _experiment(project, dataset, format, **settings, max_rows=PLAIN_ROWS)
+        accuracies.clear()
+        ours, theirs = in_turns(partial(train, "fit"), partial(train, "plain-fit"))
+        remark = (
+            f"the whole stage: {ours.output} against {theirs.output}; "
+            f"accuracy {accuracies['fit']:.1%} against {accuracies['plain-fit']:.1%}"
         )
-        yield Row("ACGAN training", f"{steps:,} steps", ours, theirs, 1.5)
+        yield Row(f"{title} training", f"{_train_rows(project):,} rows", ours, theirs, 1.5, remark)
+
+    entry = _experiment(project, "cicids2017", "cicflowmeter", "fast", sampler="acgan", gan_steps=GAN_STEPS)
+    ours, theirs = in_turns(
+        *(partial(_nidsline, root, fit, "resample", entry.train_on) for fit in ("fit", "plain-fit"))
+    )
+    remark = f"the whole stage: {ours.output} against {theirs.output}"
+    yield Row("ACGAN training", f"{GAN_STEPS:,} steps", ours, theirs, 1.5, remark)

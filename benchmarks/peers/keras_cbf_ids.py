@@ -1,10 +1,9 @@
-"""CBF-IDS in Keras, on nidsline's encoded rows. Prints the seconds of the work alone, after a warm-up.
+"""CBF-IDS in Keras, on nidsline's encoded rows. It prints the seconds of a second epoch, or of scoring again.
 
-python keras_cbf_ids.py ENCODED_FOLDER HEIGHT WIDTH train
-python keras_cbf_ids.py ENCODED_FOLDER HEIGHT WIDTH score ROWS BATCH
+The options are the speed settings that Keras's documentation advises.
 """
 
-import sys
+import argparse
 import time
 from pathlib import Path
 
@@ -12,18 +11,28 @@ import keras
 import numpy as np
 from keras import layers
 
-BATCH = 32
+TRAINING_BATCH, SCORING_BATCH = 32, 256  # nidsline's
 
-folder, height, width, task = sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), sys.argv[4]
-classes = int(np.load(Path(folder, "train/y.npy")).max()) + 1
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("encoded", type=Path)
+parser.add_argument("grid", type=int, nargs=2)
+parser.add_argument("--score", type=int, metavar="ROWS", help="instead of training")
+parser.add_argument("--steps-per-execution", type=int, default=1)
+parser.add_argument("--jit-compile", action="store_true")
+parser.add_argument("--mixed-bfloat16", action="store_true")
+parser.add_argument("--unroll", action="store_true")
+options = parser.parse_args()
+height, width = options.grid
+classes = int(np.load(options.encoded / "train/y.npy").max()) + 1
 
 
-def read(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    x, y = np.load(folder / "x.npy"), np.load(folder / "y.npy")
+def read(part: str) -> tuple[np.ndarray, np.ndarray]:
+    x, y = np.load(options.encoded / part / "x.npy"), np.load(options.encoded / part / "y.npy")
     images = np.pad(x, ((0, 0), (0, height * width - x.shape[1]))).reshape(-1, height, width, 1)
     return images, np.eye(classes, dtype=np.float32)[y]
 
 
+keras.config.set_dtype_policy("mixed_bfloat16" if options.mixed_bfloat16 else "float32")
 model = keras.Sequential(
     [
         keras.Input((height, width, 1)),
@@ -31,27 +40,33 @@ model = keras.Sequential(
         layers.MaxPool2D(2, padding="same"),
         layers.BatchNormalization(),
         layers.Reshape((-1, 256)),
-        layers.Bidirectional(layers.LSTM(64)),
+        layers.Bidirectional(layers.LSTM(64, unroll=options.unroll)),
         layers.Dropout(0.5),
-        layers.Dense(classes, activation="softmax"),
+        layers.Dense(classes, activation="softmax", dtype="float32"),
     ]
 )
-x, y = read(Path(folder, "train"))
-if task == "train":
-    model.compile("adam", keras.losses.CategoricalFocalCrossentropy())
-    held_x, held_y = read(Path(folder, "validation"))
-    epoch = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda batch, logs: stamps.append(time.perf_counter())
-    )
-    stamps: list[float] = []
-    model.fit(
-        x, y, BATCH, verbose=0, callbacks=[epoch], validation_data=(held_x, held_y), validation_batch_size=256
-    )
-    print((stamps[-2] - stamps[2]) * len(stamps) / (len(stamps) - 4))  # without the steps that compile
+model.compile(
+    "adam",
+    keras.losses.CategoricalFocalCrossentropy(),
+    steps_per_execution=options.steps_per_execution,
+    jit_compile=options.jit_compile,
+)
+x, y = read("train")
+ends: list[float] = []
+if options.score:
+    x = x[np.arange(options.score) % len(x)]
+    for _ in range(2):
+        model.predict(x, SCORING_BATCH, verbose=0)
+        ends.append(time.perf_counter())
 else:
-    rows, batch = map(int, sys.argv[5:])
-    x = x[np.arange(rows) % len(x)]
-    model.predict(x[: 2 * batch + rows % batch], batch, verbose=0)
-    start = time.perf_counter()
-    model.predict(x, batch, verbose=0)
-    print(time.perf_counter() - start)
+    model.fit(
+        x,
+        y,
+        TRAINING_BATCH,
+        epochs=2,
+        verbose=0,
+        callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))],
+        validation_data=read("validation"),
+        validation_batch_size=SCORING_BATCH,
+    )
+print(ends[1] - ends[0])
