@@ -1,6 +1,7 @@
 """Driving a project as its user would."""
 
 import json
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,7 @@ def run(*command, cwd=None, ok=True, **options):
         list(map(str, command)), cwd=cwd, env=environment(), capture_output=True, text=True, **options
     )
     assert (done.returncode == 0) == ok, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr and "nanobind: leaked" not in done.stderr, done.stderr
+    assert not re.search("Traceback|nanobind: leaked|leaked semaphore", done.stderr), done.stderr
     return done
 
 

@@ -112,6 +112,7 @@ def test_a_pages_offline_commands_run_in_order(page, reader, tmp_path):
     for name in ("monday.pcap", "tuesday.pcap"):
         write_capture(tmp_path / name)
     simulated(tmp_path / "NSL-KDD")
+    (tmp_path / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.org\n")
     (tmp_path / "labels.csv").write_text("label,address\nBotnet,10.0.3.17\n")
     model = next(step["model"] for step in reader.json("models/boosted/lineage.json") if "model" in step)
     script = "\n".join(offline(page)).replace("boosted@1a2b3c4d", model)

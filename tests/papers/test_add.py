@@ -108,6 +108,17 @@ def test_settings_go_to_the_cells_that_have_them(workspace, project):
     assert epochs == [None, None, 2, 2, 2]
 
 
+def test_a_table_added_again_names_the_first_try_which_one_command_removes(workspace, project):
+    command = "paper", "add", "cbf-ids", "--table", "losses", "--dataset", "nsl-kdd"
+    assert "nids remove" not in workspace.nids(*command).stdout
+    first = list(project.params().experiments)
+    assert f"also train {', '.join(first)}," in workspace.nids(*command, "--set", "epochs=1").stdout
+    workspace.nids("remove", *first, "unknown", ok=False)
+    assert len(project.params().experiments) == 6
+    workspace.nids("remove", *first)
+    assert [each.settings.epochs for each in project.params().experiments.values()] == [1, 1, 1]
+
+
 def test_the_paper_recipe_follows_the_dataset(project):
     add(project, "adfcnn-bilstm", "headline", recipe="paper")
     params = project.params()

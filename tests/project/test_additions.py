@@ -127,7 +127,8 @@ def test_a_folder_stands_for_its_data_and_clashing_names_are_kept_apart(empty, t
     (tmp_path / "monday/KDDTest-21.txt").write_text((tmp_path / "monday/KDDTest+.txt").read_text())
     done = empty.nids("data", "add", "a", tmp_path / "monday")
     assert done.stdout.splitlines()[:2] == ["KDDTest+.txt", "KDDTrain+.txt"]
-    assert "Passed over SOURCE.md" in done.stderr and "Passed over KDDTest-21.txt" in done.stderr
+    assert "Passed over SOURCE.md, which is not in a traffic format" in done.stderr
+    assert "Passed over KDDTest-21.txt, which repeats another file's rows" in done.stderr
     empty.nids(
         "data", "add", "b", tmp_path / "monday/KDDTrain+.txt", "--test", tmp_path / "tuesday/KDDTrain+.txt"
     )

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from nidsline.experiments import plans
-from nidsline.experiments.removal import remove_experiment
+from nidsline.experiments.removal import remove_experiments
 from nidsline.files import read_json, write_json
 from nidsline.project.folder import Project
 from nidsline.report import readings
@@ -181,6 +181,11 @@ def test_the_first_table_has_each_set_of_test_rows_and_rankings_are_named_by_spl
 
 
 def test_the_command_beside_a_table_adds_just_what_it_lacks(reported):
+    with reported.edit() as document:
+        document["experiments"]["svm-random"]["seed"] = 3
+    for stage in (train, evaluate):
+        stage.run(reported, "svm-random")
+    report.write(reported)
     commands = re.findall("<code>(nids paper add.*)</code>", page(reported, "pages/papers/cbf-ids.html"))
     before = reported.params()
     run(*shlex.split(next(each for each in commands if "random" in each)), cwd=reported.root)
@@ -188,6 +193,7 @@ def test_the_command_beside_a_table_adds_just_what_it_lacks(reported):
     added = [each for name, each in after.experiments.items() if name not in before.experiments]
     assert sorted(each.settings.model for each in added) == ["bilstm", "cnn3", "dnn", "knn"]
     assert {each.split for each in added} == {before.experiments["svm-random"].split}
+    assert {each.settings.seed for each in added} == {3}
 
 
 def test_rankings_of_a_changed_split_have_their_own_exports_and_the_fresh_is_first(reported):
@@ -234,7 +240,7 @@ def test_a_table_whose_classes_are_all_tested_has_no_warning(reported_once):
 
 
 def test_a_removed_experiment_leaves_no_results(reported):
-    remove_experiment(reported, "svm")
+    remove_experiments(reported, ["svm"])
     report.write(reported)
     files = (path.relative_to(reported.root) for path in reported.root.glob("[rm][eo]*/**/*"))
     assert [path for path in files if {"svm", "svm-2-folds"} & {path.stem, *path.parts}] == []

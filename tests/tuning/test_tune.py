@@ -50,6 +50,7 @@ def test_the_best_trial_becomes_an_experiment_with_its_lineage_and_a_page(tuned_
     tuned_once.nids("lineage", "trees-tuned", "--verify")
     pages = tuned_once.root / "reports/pages"
     assert "pages/tuning/trees.html" in (pages / "experiments/trees-tuned.html").read_text()
+    assert "pages/tuning/trees.html" in (pages.parent / "index.html").read_text()
     assert "pages/experiments/trees-tuned.html" in (pages / "tuning/trees.html").read_text()
     assert (pages / "tuning/trees/trials-simulated.csv").exists() == found["simulated"]
     tuned_once.dvc("status", "--quiet")

@@ -112,7 +112,7 @@ def _cautions(table: SignificanceTable) -> Iterator[str]:
     if any(differs(each.mean) for each in table.experiments) and any(
         each.score == "macro_f1" and each.verdict == "within noise" for each in table.differences
     ):
-        yield f"Classes with few test rows widen the intervals. {code(LARGE_CLASSES)} leaves them out."
+        yield f"Classes with few test rows widen the intervals. `--score {LARGE_CLASSES}` leaves them out."
     if any("splits" in each.noise for each in table.differences):
         yield OVERLAP
     if single := [code(each.name) for each in table.experiments if not each.runs]:

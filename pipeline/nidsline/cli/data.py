@@ -12,7 +12,7 @@ from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
 from nidsline.terminal import counted, in_words, printable, say
-lazy from nidsline.data.catalog import CATALOG, publication
+lazy from nidsline.data.catalog import CATALOG, is_copy, publication
 lazy from nidsline.data.clean import survey
 lazy from nidsline.data.fetch import fetch as download
 lazy from nidsline.datasets import additions, sources
@@ -175,7 +175,8 @@ def remove(name: str) -> None:
 
 def _report(name: str, added: Added) -> None:
     for file in added.passed_over:
-        say(f"Passed over {file}, which is not in a traffic format, or repeats another file's rows.")
+        reason = "repeats another file's rows" if is_copy(file, added.files) else "is not in a traffic format"
+        say(f"Passed over {file}, which {reason}.")
     for file in added.files:
         notes = [f"the official {added.official[file]}"] if file in added.official else []
         notes += ["in the dataset already"] if file in added.known else []

@@ -15,7 +15,7 @@ from nidsline.project.folder import Project, load_yaml
 from nidsline.project.transactions import LOCK, transaction
 from nidsline.terminal import in_words, marked, percent, printable, say
 lazy from nidsline.experiments import audits, plans
-lazy from nidsline.experiments.removal import remove_experiment
+lazy from nidsline.experiments.removal import remove_experiments
 lazy from nidsline.experiments.summaries import rankings, summaries
 lazy from nidsline.experiments.training import write_experiment
 lazy from nidsline.orchestration.serial import reproduce
@@ -27,7 +27,11 @@ app = typer.Typer()
 NoRun = Annotated[bool, typer.Option("--no-run", help="Only write it to params.yaml.")]
 Assignments = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="A setting of the model, split or resample."),
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="A setting of the model, split or resample, such as epochs=2 or max_rows=5000.",
+    ),
 ]
 SCORES = {
     "accuracy": "accuracy",
@@ -116,12 +120,12 @@ def results() -> None:
 
 
 @app.command()
-def remove(experiment: str) -> None:
-    """Remove an experiment, its models and results, and any split or resample that only it used."""
-    entries, folder = remove_experiment(project := Project.find(), experiment)
+def remove(experiments: list[str]) -> None:
+    """Remove experiments, their models and results, and any split or resample that only they used."""
+    entries, folder = remove_experiments(project := Project.find(), experiments)
     print(f"Removed from params.yaml: {', '.join(entries)}.")
     if folder:
-        print(f"Its models and results are in {folder}, which is yours to delete.")
+        print(f"The models and results are in {folder}, which is yours to delete.")
     with project.lock(LOCK):
         refresh_report(project)
 
@@ -161,7 +165,6 @@ def audit(
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
-
     settings = {}
     for assignment in assignments or ():
         key, equals, value = assignment.partition("=")

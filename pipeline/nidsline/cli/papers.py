@@ -8,6 +8,7 @@ from nidsline.cli.experiments import Assignments, parse_assignments
 from nidsline.cli.tables import print_table
 from nidsline.papers import NAMES, load
 from nidsline.project.folder import Project
+from nidsline.terminal import listed
 lazy from nidsline.experiments import papers
 
 app = typer.Typer()
@@ -18,7 +19,6 @@ app.add_typer(paper, name="paper")
 @paper.command("list")
 def list_tables() -> None:
     """Show each paper's tables, and how many experiments each takes."""
-
     rows = []
     for each in map(load, NAMES):
         for key, table in each.tables.items():
@@ -47,3 +47,6 @@ def add(
     old = {f"evaluate@{key}" for key in before.experiments} | {f"repeat@{key}" for key in before.repeats}
     print_table(("stage", ""), [(stage, "was there" if stage in old else "added") for stage in stages])
     print("\nRun them with `dvc repro`, or side by side with `nids run`.")
+    others = (name for name in before.experiments if f"evaluate@{name}" not in stages)
+    if waiting := [name for name in others if not project.metrics(name).exists()]:
+        print(f"Those also train {listed(waiting)}, unless you take them out with `nids remove`.")

@@ -12,6 +12,8 @@ from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
 from nidsline.terminal import marked, percent, printable
 lazy from nidsline.orchestration.serial import reproduce
+lazy from nidsline.report.results import TuningResult
+lazy from nidsline.report.wording import CAPPED_F1
 lazy from nidsline.report.wording import assignments as in_words
 lazy from nidsline.tuning.entries import write_tuned, write_tuning
 lazy from nidsline.tuning.workers import JOBS
@@ -62,6 +64,11 @@ def tune(
     own, best = (percent(found["trials"][at]["score"]) for at in (0, found["best_trial"]))
     rows = marked("validation rows", simulated=found["simulated"])
     print(f"{found['objective']} on the {rows}: {own} with its own settings, {best} with the best.")
-    print(printable(f"Best, in trial {found['best_trial']}: {in_words(found['best'])}"))
-    print(f"Trials: {project.tuning(experiment)}\n")
+    if found["objective"] == "capped_f1":
+        print(CAPPED_F1)
+    if found["best_trial"]:
+        print(printable(f"Best, in trial {found['best_trial']}: {in_words(found['best'])}"))
+    else:
+        print(f"No trial did better, so {name} has the same settings as {experiment}.")
+    print(f"Trials: {project.report.parent / TuningResult(experiment, found).page}\n")
     print_results(project, [experiment, name], stale)

@@ -1,5 +1,6 @@
-"""Removing an experiment, so that its name stands for nothing and can be used again."""
+"""Removing experiments, so that their names stand for nothing and can be used again."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from nidsline.experiments import plans
@@ -8,18 +9,22 @@ from nidsline.project.transactions import Transaction, transaction
 from nidsline.registry.registry import Registry
 
 
-def remove_experiment(project: Project, name: str) -> tuple[list[str], Path | None]:
-    """Returns the entries that left params.yaml, and the folder that now has the experiment's files."""
+def remove_experiments(project: Project, names: Collection[str]) -> tuple[list[str], Path | None]:
+    """Returns the entries that left params.yaml, and the folder that now has the experiments' files."""
     with transaction(project) as change:
-        (before := project.params()).experiment(name)
-        repeats = [project.repeat(key) for key, repeat in before.repeats.items() if repeat.experiment == name]
-        change.discard(*repeats)
-        folder = discard_results(change, name)
+        before = project.params()
+        for name in names:
+            before.experiment(name)
+        change.discard(
+            *(project.repeat(key) for key, each in before.repeats.items() if each.experiment in names)
+        )
+        folders = [folder for name in names if (folder := discard_results(change, name))]
         with change.edit() as document:
-            plans.remove(document, name)
+            for name in dict.fromkeys(names):
+                plans.remove(document, name)
         after = vars(project.params())
     gone = [f"{part}.{key}" for part, keys in vars(before).items() for key in keys if key not in after[part]]
-    return gone, folder
+    return gone, next(iter(folders), None)
 
 
 def discard_results(change: Transaction, name: str) -> Path | None:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-from nidsline.orchestration.processes import STDERR, failure, tethered
+from nidsline.orchestration.processes import PATIENCE, STDERR, failure, tethered
 from nidsline.project.dvc import environment
 from nidsline.project.dvc.graph import StageCommand
 from nidsline.project.folder import Project
@@ -45,8 +45,16 @@ class StageWorker(ExitStack):
             variables = environment() | {"PYTHONUNBUFFERED": "1"}
             options = {"cwd": self._root, "env": variables, "stdout": STDERR, "pass_fds": [theirs.fileno()]}
             process = self.enter_context(tethered(command, **options))
+        self.push(lambda error, *_: _let_end(process, error))
         self.enter_context(self._connection)
         return process
+
+
+def _let_end(process: subprocess.Popen[bytes], error: type[BaseException] | None) -> None:
+    """An idle worker ends when its connection closes. Were it killed, its libraries could not clean up."""
+    if error is None:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(PATIENCE)
 
 
 def serve(descriptor: int, run: Callable[[str, str], None]) -> None:

@@ -37,6 +37,7 @@ class Measurement:
     readings: Readings
     link: str
     notes: tuple[str, ...]
+    training: tuple[str, ...]  # departures from the recipe
     rank: tuple[bool, int]  # of several for one cell the lowest is shown: fresh, then closest to the recipe
     experiment: ExperimentResult | None = None  # unless it is a mean over folds
     deviations: Readings = field(default_factory=dict)
@@ -83,14 +84,19 @@ class Reproduction:
                     experiments = {run: each.experiment for run, each in used.items() if each.experiment}
                     rebuilt.warnings += averages.untested(self.paper, grid, experiments)
                 drawn = (charts.roc, charts.losses) if table.curves else ()
-                command = self._command(name, grid, conditions) if len(used) < len(runs) else ""
+                command = (
+                    self._command(name, grid, conditions, used.values()) if len(used) < len(runs) else ""
+                )
                 yield Block(rebuilt, [chart(each) for each in ran for chart in drawn], bool(used), command)
 
-    def _command(self, table: str, grid: Grid, conditions: Conditions | None) -> str:
+    def _command(
+        self, table: str, grid: Grid, conditions: Conditions | None, used: Collection[Measurement]
+    ) -> str:
         options = ["--table", table, "--dataset", conditions.dataset if conditions else grid.dataset]
         if conditions:
             options += ["--recipe", conditions.recipe, "--protocol", conditions.protocol]
-            options += [word for each in conditions.split for word in ("--set", each)]
+            shared = sorted(set.intersection(*(set(each.training) for each in used)))
+            options += [word for each in (*conditions.split, *shared) for word in ("--set", each)]
         return shlex.join(["nids", "paper", "add", self.paper.name, *options])
 
     def _beaten(self, experiments: Collection[ExperimentResult]) -> Iterator[str]:
@@ -157,6 +163,7 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
     link = experiment.page if experiment.metrics else ""
     notes = [f"Trained with {assignments(placement.training)}."] if placement.training else []
     split = tuple(assignments({key: value}) for key, value in placement.split.items() if key != "protocol")
+    training = tuple(assignments({key: value}) for key, value in placement.training.items())
 
     def conditions(simulated: bool, data: str) -> Conditions:
         return Conditions(simulated, experiment.dataset, data, experiment.protocol, experiment.recipe, split)
@@ -167,7 +174,7 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
             scores = repeat.scores
             if repeat.experiment == experiment.name and scores.get("folds") == run.folds and not repeat.stale:
                 rank = (False, len(placement.training))
-                found = Measurement(readings.of_scores(scores["mean"]), link, tuple(notes), rank)
+                found = Measurement(readings.of_scores(scores["mean"]), link, tuple(notes), training, rank)
                 yield conditions(scores["simulated"], data), run, found
     elif experiment.metrics and not experiment.edited:
         rank, caveats = (experiment.stale, len(placement.training)), (*notes, *experiment.caveats)
@@ -177,7 +184,7 @@ def _measure(placement: Placement, results: Results) -> Iterator[tuple[Condition
         if repeated:
             caveats += (f"With ±, the mean and standard deviation over {design(repeated)}.",)
         found = Measurement(
-            readings.of_experiment(experiment) | means, link, caveats, rank, experiment, deviations
+            readings.of_experiment(experiment) | means, link, caveats, training, rank, experiment, deviations
         )
         yield conditions(experiment.simulated, extent(experiment.lineage)), run, found
 

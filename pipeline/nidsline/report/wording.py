@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from nidsline.evaluation.metrics import FEWEST_TO_ASSESS
 from nidsline.lineage.steps import CleanStep, Lineage
 
 UNKNOWN = "n/a"
@@ -16,6 +17,7 @@ SCORES = {
     "false_positive_rate": "False alarms",
 }
 LARGE_CLASSES_TITLE = "Large-class macro-F1"
+CAPPED_F1 = f"capped_f1 is a macro-F1 in which classes with under {FEWEST_TO_ASSESS} rows weigh less."
 INCIDENTS = {
     "attacking_hosts": "Attacking hosts",
     "hosts_found": "Attacking hosts found",
