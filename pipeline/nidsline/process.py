@@ -4,7 +4,9 @@ import atexit
 import ctypes
 import gc
 import os
+import signal
 import sys
+from importlib import import_module
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -21,6 +23,12 @@ def tune() -> None:
     # Searching the libraries' objects for cycles is a quarter of their import, and most of the exit.
     gc.set_threshold(200_000)
     atexit.register(_skip_last_collection)
+
+
+def let_ctrl_c_end_waits() -> None:
+    """Polars' import installs a handler after which a wait for input, or for a process, would resume."""
+    import_module("polars")
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 def _skip_last_collection() -> None:

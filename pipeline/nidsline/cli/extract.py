@@ -1,7 +1,6 @@
 """The command that turns packet captures into a CSV of flows."""
 
 import re
-import signal
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, BinaryIO
 import typer
 lazy import polars as pl
 
+from nidsline import process
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.project.git import keep_out_of_git
@@ -33,7 +33,7 @@ def extract(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .csv file.")] = None,
 ) -> None:
     """Meter packet captures: one CSV row for each flow, as the corrected CICFlowMeter writes it."""
-    signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume a wait for input
+    process.let_ctrl_c_end_waits()
     sources = [source for path in captures for source in find(path) if not _passed_over(source)]
     if not sources:
         raise UserError(f"There is no capture in {', '.join(map(str, captures))}. Check the path.")

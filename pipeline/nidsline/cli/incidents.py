@@ -1,6 +1,5 @@
 """Commands that list incidents, and take verdicts on them."""
 
-import signal
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Annotated, BinaryIO, Literal
 
 import typer
 
+from nidsline import process
 from nidsline.cli.data import DateOrderOption, TimezoneOption
 from nidsline.cli.scoring import LocalOption, TrustCode, check_output
 from nidsline.errors import UserError
@@ -47,7 +47,7 @@ def incidents(
     trust_code: TrustCode = False,
 ) -> None:
     """List scans, beacons, floods, password guessing and uploads, the worst first. Needs no project."""
-    signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume a wait for input
+    process.let_ctrl_c_end_waits()
     sources, networks = [source for path in files for source in find(path)], parse_networks(local or ())
     output = None if str(output) == "-" else output
     kind = to or outputs.SUFFIXES.get(output.suffix.lower() if output else "", "table")

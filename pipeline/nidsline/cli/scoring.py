@@ -1,6 +1,5 @@
 """Commands that put a model to work."""
 
-import signal
 import socket
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 lazy import uvicorn
 
+from nidsline import process
 from nidsline.cli.data import DateOrderOption, TimezoneOption
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
@@ -65,7 +65,7 @@ def score(
     trust_code: TrustCode = False,
 ) -> None:
     """Score traffic: one row for each record, in order."""
-    signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume a wait for input
+    process.let_ctrl_c_end_waits()
     sources = [source for path in files for source in find(path)]
     check_output(
         output, sources, "scores", not (output and output.is_file()) or outputs.holds_only_scores(output)

@@ -1,7 +1,6 @@
 """Bringing one stage up to date within a transaction: `dvc repro`, but all or nothing."""
 
-import signal
-
+from nidsline import process
 from nidsline.errors import UserError
 from nidsline.orchestration.jobs import Job
 from nidsline.orchestration.worker import StageWorker
@@ -13,7 +12,7 @@ from nidsline.terminal import say
 
 def reproduce(change: Transaction, target: str) -> set[str]:
     """Commits the transaction, then rebuilds the report. Returns the stages that are still stale."""
-    signal.siginterrupt(signal.SIGINT, True)  # Polars would have Ctrl-C resume the wait for a stage
+    process.let_ctrl_c_end_waits()
     project, params = change.project, change.project.params()
     change.protect(project.plugin_links)
     with open_graph(project, [target], change.protect) as stages, StageWorker(project.root) as worker:

@@ -6,6 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from pathlib import Path
 
 lazy from dvc.exceptions import DvcException
@@ -50,6 +51,7 @@ def _is_cut_short(path: Path) -> bool:
 @contextmanager
 def repository(project: Project, revision: str | None = None) -> Iterator[Repo]:
     """DVC within this process: silent, and patient with other runs. Its complaints become `UserError`."""
+    import_module("dvc")  # which sets its own level
     logging.getLogger("dvc").setLevel(logging.CRITICAL)
     _repair_rwlock(project)
     try:
