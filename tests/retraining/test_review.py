@@ -11,6 +11,7 @@ import pytest
 import logs
 from nidsline.project.folder import Project
 from nidsline.registry.registry import Registry
+from nidsline.retraining import summary
 from nidsline.retraining.policy import Policy
 from nidsline.retraining.run import Retraining
 
@@ -38,6 +39,13 @@ def test_an_unreviewed_attack_is_held_and_still_detected_until_it_is_released(of
     office.nids(*retrain, "--reconsider", "--reviewed")
     assert alerts(office, log)[0] < found / 2
     office.nids("lineage", "odd", "--verify")
+
+
+def test_the_advice_to_release_rows_names_the_earlier_batches_that_it_would_touch(retraining):
+    for seed in (1, 2):
+        logs.write(retraining.inbox / f"{seed}.log", logs.attacked(logs.office(1000, seed), 100 + seed))
+        said = list(summary.lines(retraining.run()))[-1]
+        assert said.endswith("earlier batches: 1.") == (seed == 2)
 
 
 def test_an_attack_is_held_in_records_without_addresses(office, retraining):

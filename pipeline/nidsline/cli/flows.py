@@ -18,7 +18,7 @@ from nidsline.project.folder import Project
 from nidsline.project.git import keep_out_of_git
 from nidsline.retraining.inbox import check
 from nidsline.retraining.policy import Policy
-from nidsline.terminal import marked, say
+from nidsline.terminal import listed, marked, say
 lazy from nidsline.orchestration import flows, server
 lazy from nidsline.project.settings import check_name
 lazy from nidsline.reading import rules
@@ -96,7 +96,11 @@ def retrain(
     label_all: LabelAll = None,
     label_table: LabelTable = None,
     reviewed: Annotated[
-        bool, typer.Option("--reviewed", help="Give --label-all's label to the rows that raise alerts too.")
+        bool,
+        typer.Option(
+            "--reviewed",
+            help="Hold no new row for review. With --reconsider, release those of every batch.",
+        ),
     ] = False,
     reconsider: Annotated[
         bool,
@@ -143,7 +147,7 @@ def decisions(experiment: str, as_json: AsJson = False) -> None:
     rows = []
     for each in made:
         outcome = marked(each["outcome"], simulated=each.get("simulated"))
-        files, reasons = ", ".join(each.get("files", ())), "; ".join(each["reasons"])
+        files, reasons = listed(each.get("files", ()), 2), "; ".join(each["reasons"])
         rows.append((each["time"], outcome, each.get("model", ""), files, reasons))
     print_table(("time", "outcome", "deployed", "files", "why"), rows)
     print(f"\nDeployed: {serving}")

@@ -52,6 +52,7 @@ class Search:
         experiment = self.model.name if self.model else None
         self.feedback = Feedback(self.project.feedback(experiment) if self.project else None, self.hints)
         self.zoned, self.severities = True, Counter[str]()
+        self.scorer: Scorer | None = None
 
     @property
     def is_live(self) -> bool:
@@ -143,7 +144,7 @@ class Search:
     def _flows(self) -> Iterator[pl.DataFrame]:
         self.records = self._unplaced = 0
         self._errors, self._passed_over, self._remarks = Counter[str](), list[str](), list[str]()
-        for table, records, scores in self._runs():
+        for table, records, scores in self.runs():
             require_flows(table.name, table.format, table.columns)
             flows, damaged = flows_of(records, table.format), records["error"].drop_nulls()
             self.zoned &= not table.times.zone_unknown
@@ -165,8 +166,8 @@ class Search:
     def observe(self, records: pl.DataFrame, scores: pl.DataFrame | None) -> None:
         """For a subclass: each run of records, with the model's scores."""
 
-    def _runs(self) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame | None]]:
-        self.scorer: Scorer | None = None
+    def runs(self) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame | None]]:
+        """Each run of records, with the model's scores."""
         if self.model:
             self.scorer = scoring.Scorer(
                 self.model, self.sources, self.explain, self.deployed, self.hints, True

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -25,7 +26,9 @@ from nidsline.features.selection import FeatureSet
 from nidsline.features.windows import WindowSource
 from nidsline.files import atomic_folder, write_json
 from nidsline.formats import BENIGN
+from nidsline.formats.flows import has_flows
 from nidsline.incidents.feedback import Feedback
+from nidsline.incidents.incident import Incident
 from nidsline.incidents.search import Search
 from nidsline.lineage import recording
 from nidsline.lineage.steps import FILE, BatchStep, CleanStep, DataStep, Lineage
@@ -34,11 +37,11 @@ from nidsline.model.trained import Model
 from nidsline.project.settings import Dataset
 from nidsline.reading.hints import Hints
 from nidsline.reading.sources import find
-from nidsline.reading.table import tables
+from nidsline.reading.table import Table, tables
 from nidsline.registry.folders import load_folder
 from nidsline.registry.registry import HELD_ROWS, REVIEW, Registry
 from nidsline.retraining.inbox import BEING_WRITTEN, Arrival
-from nidsline.retraining.incidents import incident_rows
+from nidsline.retraining.incidents import SearchAcrossFiles, incident_rows, is_suspect
 from nidsline.retraining.policy import Policy
 from nidsline.retraining.review import INCIDENT, rows_to_hold
 from nidsline.retraining.rows import RowPreparation
@@ -57,6 +60,7 @@ class Batches:
 
     registry: Registry
     steps: Lineage
+    arriving: Sequence[Arrival] = ()  # the files that are about to be received
 
     @cached_property
     def preparation(self) -> RowPreparation:
@@ -246,13 +250,37 @@ class Batches:
         scored = pl.concat(Scorer(self.model, sources, hints=hints)).join(assumed, PLACE, "semi")
         held = rows_to_hold(scored, self._budget, self.model.threshold or 0.5)
         if self.model.baseline and {"timestamp", "src_ip", "dst_ip"} <= set(scored.columns):
-            found = incident_rows(Search(sources, lambda: self.model, self.registry.project, hints=hints))
+            search = Search(sources, lambda: self.model, self.registry.project, hints=hints)
+            found = incident_rows(search, self._wider_incidents)
             more = scored.join(found.filter("suspect"), PLACE, "semi").join(held, PLACE, "anti")
             held = pl.concat([held, more.with_columns(review=pl.lit(INCIDENT))])
             held = held.join(found.drop("suspect"), PLACE, "left").sort(PLACE)
         if len(held):
             escape_formulas(held.drop("error")).write_csv(folder / REVIEW)
         return len(held)
+
+    @cached_property
+    def _wider_incidents(self) -> list[Incident]:
+        """The suspect ones in all the batches and arriving files together."""
+        files = {}
+        for number in self.registry.batches.numbers():
+            step = self.step(number)
+            files[step.sha256] = self.registry.batches[number] / step.file, step.file, step.after_line
+        for each in self.arriving:
+            files.setdefault(each.sha256, (each.path, each.name, self._received_lines(each.path, each.name)))
+        hints = replace(self._hints(Path(), {}), label_tables=())
+
+        def read() -> Iterator[tuple[Table, pl.DataFrame]]:
+            for path, name, after_line in files.values():
+                with suppress(UserError):  # a damaged file is reported when it is received
+                    for table in tables(find(path, name), hints, []):
+                        if has_flows(table.format, table.columns):
+                            yield from ((table, run.filter(pl.col("line") > after_line)) for run in table)
+
+        if len(files) < 2:
+            return []
+        search = SearchAcrossFiles((), lambda: self.model, self.registry.project, hints=hints, read=read)
+        return list(filter(is_suspect, search.ranked()))
 
     @cached_property
     def _budget(self) -> float:

@@ -1,6 +1,6 @@
 """A retraining from start to end. Each step leaves the project whole, so a killed run is simply run again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,7 @@ class Retraining:
                 "policy": asdict(self.policy),
                 "rows": challenge.parts(),
                 "review": [f"{path}/{REVIEW}" for batch in in_review for path in batch.output],
+                "held_earlier": self._with_held_rows(*ACCEPTED, *QUARANTINED),
                 "drift": step(challenge.measure_drift),
             }
             if (compared := facts["rows"].get("judged", 0)) < self.policy.min_rows:
@@ -71,9 +72,10 @@ class Retraining:
     def receive_files(self) -> None:
         new, passed_over = self._sort_inbox()
         _report(passed_over)
+        batches = self._open_batches(new)
         for arrival in new:
             try:
-                batch = self._open_batches().receive(arrival, self.policy)
+                batch = batches.receive(arrival, self.policy)
             except UserError as error:
                 _report({arrival.name: str(error)})
                 facts = {"files": [arrival.name], "sha256": arrival.sha256, "reasons": [str(error)]}
@@ -85,8 +87,7 @@ class Retraining:
         """Label the earlier batches again, where a new verdict has a say in them."""
         digest, numbers = self._feedback(), self._batches(*ACCEPTED, *WAITING, *QUARANTINED)
         changed = list(filter(self._open_batches().has_new_verdicts, numbers))
-        for number in changed:
-            self._relabel(number)
+        self._relabel(changed)
         self.registry.decide(
             "feedback", sha256=digest, reasons=[f"it changed {len(changed)} of {len(numbers)} batches"]
         )
@@ -103,19 +104,21 @@ class Retraining:
         """Take up the quarantined batches, the held rows and the skipped files again."""
         with self.registry.changing():
             self.registry.decide("reconsidered", batches=self._batches(*QUARANTINED), reasons=["on request"])
-            for number in self._batches(*ACCEPTED, *WAITING):
-                if (self.registry.batches[number] / REVIEW).exists():
-                    self._relabel(number)
+            self._relabel(self._with_held_rows(*ACCEPTED, *WAITING))
 
-    def _relabel(self, number: int) -> None:
+    def _with_held_rows(self, *outcomes: str) -> list[int]:
+        return [n for n in self._batches(*outcomes) if (self.registry.batches[n] / REVIEW).exists()]
+
+    def _relabel(self, numbers: Sequence[int]) -> None:
         """A batch never changes, so a new one takes its place."""
-
-        old = self._batch(number)
-        arrival = Arrival(old.file, self.registry.batches[number] / old.file, old.sha256)
-        _announce(new := self._open_batches().receive(arrival, self.policy, number))
-        self.registry.decide(
-            "relabelled", batches=[number], files=[old.file], reasons=[f"as batch {new.name}"]
-        )
+        batches = self._open_batches()
+        for number in numbers:
+            old = self._batch(number)
+            arrival = Arrival(old.file, self.registry.batches[number] / old.file, old.sha256)
+            _announce(new := batches.receive(arrival, self.policy, number))
+            self.registry.decide(
+                "relabelled", batches=[number], files=[old.file], reasons=[f"as batch {new.name}"]
+            )
 
     def _labelling(self) -> dict[str, str | None]:
         """A skipped file is read again when this changes."""
@@ -129,8 +132,8 @@ class Retraining:
             "feedback": self._feedback(),
         }
 
-    def _open_batches(self) -> Batches:
-        return Batches(self.registry, self._steps())
+    def _open_batches(self, arriving: Sequence[Arrival] = ()) -> Batches:
+        return Batches(self.registry, self._steps(), arriving)
 
     def _batch(self, number: int) -> BatchStep:
         return Lineage.read(self.registry.batches[number]).latest(BatchStep)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nidsline.evaluation.metrics import HEADLINES
-from nidsline.terminal import counted, in_words, marked, percent
+from nidsline.terminal import counted, in_words, listed, marked, percent
 
 OUTCOMES = {
     "promoted": "Promoted {model} as version {version}, in place of {current}",
@@ -35,10 +35,12 @@ def lines(decision: Mapping[str, Any]) -> Iterator[str]:
     if decision["review"]:
         yield (
             "Unlabelled rows in incidents or beyond the false-alarm budget are held for review, not learned "
-            f"as benign. They are listed in {', '.join(decision['review'])}. To release an incident's, give "
+            f"as benign. They are listed in {listed(decision['review'], 3)}. To release an incident's, give "
             "`nids feedback` its id from there. Or retrain with --reconsider and either --label-table FILE "
             "or, if all are harmless, --reviewed."
         )
+        if earlier := listed(map(str, decision["held_earlier"])):
+            yield f"--reviewed would also release the rows held in earlier batches: {earlier}."
     elif decision["outcome"] == "quarantined":
         yield "If its labels are right, and you accept the loss, retrain with --reconsider and wider margins."
 
