@@ -191,7 +191,10 @@ def _report(name: str, added: Added) -> None:
     for warning in added.summary.remarks():
         say(warning)
     print(f"Added {len(added.files) - len(added.known)} file(s) of {added.format.title} to data/raw/{name}.")
-    print(f"Next: nids train EXPERIMENT --dataset {name}")
+    if added.summary.labels.keys() == {"Benign"} and any(f.has_flows for f in added.summary.files.values()):
+        print(f"A model takes all that these files hold for usual. To check: nids incidents data/raw/{name}")
+    if added.summary.rows.kept:
+        print(f"Next: nids train EXPERIMENT --dataset {name}")
 
 
 def _each(columns: list[str] | None) -> list[str]:

@@ -92,7 +92,7 @@ def feedback(
     benign: Annotated[bool, typer.Option("--benign", help="It is harmless: stop listing it.")] = False,
     label: Annotated[str | None, typer.Option(help="It is an attack of this name.")] = None,
 ) -> None:
-    """Give a verdict on an incident, as rules that label its rows at the next retraining."""
+    """Give a verdict on an incident, as rules that label its rows. Delete the rules to withdraw it."""
     if benign == (label is not None):
         raise UserError("Give either --benign or --label NAME.")
     project = project_with(None if model == "-" else model) or Project.find()

@@ -12,7 +12,7 @@ TIMER = "regular calls in a row"
 NOT_RATES = (TIMER, "open connections")
 COMPARISONS = {
     "Usual": "{} is usual",
-    "Most in the baseline": "the most in the baseline was {}",
+    "Most in the baseline": "its own peak in the baseline was {}",
     "Expected false alarms": "false alarms would give {}",
 }
 UNITS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
