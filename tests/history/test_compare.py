@@ -146,6 +146,7 @@ def test_missing_scores_are_not_called_stale(trained):
     assert "reports/metrics/trees.json was deleted" in said and "Stale:" not in said
 
 
+@pytest.mark.slow
 def test_incidents_are_shown_in_their_own_units(office):
     scores = office.json(path := "reports/metrics/odd.json")
     before = scores["incidents"]["false_per_day"]

@@ -255,7 +255,7 @@ def test_context_is_the_same_in_training_scoring_and_retraining(empty, tmp_path,
     assert Project(empty.root).params().splits["day-temporal"].context
     assert (
         empty.json("reports/metrics/net.json")["accuracy"] > 0.975
-    )  # by its seed, it may miss part of a scan
+    )  # a seed may miss part of a scan
 
     monkeypatch.chdir(empty.root)
     scores = nidsline.load("net").score(tmp_path / "day.log")

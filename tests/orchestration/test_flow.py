@@ -106,6 +106,7 @@ def test_stages_run_side_by_side_are_retried_and_fail_alone(empty, server):
     assert "started" not in said
 
 
+@pytest.mark.slow
 def test_a_papers_flow_runs_what_the_project_has_of_it(trained, server):
     trained.nids(
         "train",
@@ -145,6 +146,7 @@ def test_nothing_outlives_the_command_or_listens_beyond_loopback(empty, tmp_path
     assert "Traceback" not in flow.log.read_text()
 
 
+@pytest.mark.slow
 def test_mistakes_are_named(trained, monkeypatch):
     for arguments, cause in (
         (("paper", "run", "nope"), "There is no paper"),

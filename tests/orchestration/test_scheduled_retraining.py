@@ -5,6 +5,8 @@ import subprocess
 import time
 from contextlib import suppress
 
+import pytest
+
 import nidsline
 from nidsline.papers import NAMES
 from nidsline.project.folder import Project
@@ -45,6 +47,7 @@ def test_every_paper_and_retraining_have_a_deployment(empty, server, tmp_path):
         server.find("deployments", lambda found: {*NAMES, "on-request"} <= {each["name"] for each in found})
 
 
+@pytest.mark.slow
 def test_a_retraining_killed_at_random_moments_loses_nothing(trained, server, tmp_path, monkeypatch):
     """Every fourth is killed with a server of its own, which the next run then starts from."""
     file = drop(tmp_path / "inbox", "monday.csv", records := with_new_attack())

@@ -50,6 +50,7 @@ def test_replacing_a_file_or_its_label_takes_a_flag_and_loses_no_file(office, tm
     assert office.labels("office") == {("conn.log", "Bot"): 6100}
 
 
+@pytest.mark.slow
 def test_options_of_a_later_table_leave_the_first_as_it_was(empty, tmp_path):
     def table(name, column, labels):
         rows = (f"{at % 7},{at % 5},{at % 11},{labels[at % 2]}\n" for at in range(50))
@@ -84,6 +85,7 @@ def test_a_removed_datasets_files_do_not_come_back_and_are_not_lost(empty, tmp_p
 
 
 @pytest.mark.parametrize("command", ["train", "add"])
+@pytest.mark.slow
 def test_after_a_git_checkout_the_files_of_that_commit_are_used(office, tmp_path, command):
     office.nids("data", "add", "office", logs.write(tmp_path / "later.log", logs.office(seed=1)), *BENIGN)
     office.commit()
@@ -151,6 +153,7 @@ def test_a_compressed_renamed_or_grown_copy_never_counts_twice(office, tmp_path)
     assert office.labels("office") == {("conn.01.log", "Benign"): 6100}
 
 
+@pytest.mark.slow
 def test_replacing_one_of_several_files_of_a_name_asks_which(office, tmp_path):
     tuesday = logs.write(tmp_path / "tue/conn.log", logs.office(seed=1))
     office.nids("data", "add", "office", tuesday, *BENIGN)

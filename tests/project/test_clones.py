@@ -47,6 +47,7 @@ def test_a_queued_experiment_runs(office):
         ("detectors/novelty.py", {"train", "evaluate", "report"}),
     ],
 )
+@pytest.mark.slow
 def test_an_upgrade_reruns_just_the_stages_whose_code_it_changes(office, tmp_path, file, stale):
     installed = shutil.copytree(PACKAGE, tmp_path / "site/nidsline")
     (installed / "shipped").mkdir()

@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from nidsline.project.folder import PACKAGE, SHIPPED
 
 EXAMPLE = re.compile(
@@ -10,6 +12,7 @@ EXAMPLE = re.compile(
 )
 
 
+@pytest.mark.slow
 def test_the_examples_train_and_score(empty, tmp_path, monkeypatch):
     package = shutil.copytree(PACKAGE, tmp_path / "site/nidsline")
     (package / "shipped").mkdir()

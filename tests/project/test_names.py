@@ -61,6 +61,7 @@ def test_score_serve_lineage_and_python_agree_through_training_promotion_and_rol
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.slow
 def test_a_removed_model_never_answers_again_but_can_be_traced(office, by_hand):
     removed = office.model("odd", TRAFFIC)
     shutil.copytree(office.root / "models/odd", office.root / "registry/odd/0")

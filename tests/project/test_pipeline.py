@@ -82,6 +82,7 @@ def test_only_what_changed_reruns_and_dvc_shows_the_difference(trained):
     ] == ["stale"]
 
 
+@pytest.mark.slow
 def test_a_forced_rerun_gives_the_same_files(trained):
     trained.commit()
     trained.dvc("repro", "--force")

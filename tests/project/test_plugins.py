@@ -28,6 +28,7 @@ def retrained(workspace, name):
     return json.loads((registry.models.place(decision["version"]) / "lineage.json").read_text())[-1]
 
 
+@pytest.mark.slow
 def test_own_files_are_versioned_traced_repeated_and_retrained(trained):
     for name, code in EXAMPLES:
         (trained.root / name).write_text(code)

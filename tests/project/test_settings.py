@@ -97,6 +97,7 @@ def test_a_mistyped_command_changes_nothing(project, arguments, message):
     assert project.params_file.read_text() == PARAMS
 
 
+@pytest.mark.slow
 def test_a_missing_or_blank_section_is_an_empty_one(office):
     path = office.root / "params.yaml"
     path.write_text(path.read_text().replace("merges: {}\n", "").replace("repeats: {}\n", ""))

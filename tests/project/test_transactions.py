@@ -40,6 +40,7 @@ def training(trained, tmp_path):
             process.kill()
 
 
+@pytest.mark.slow
 def test_two_trainings_at_once_take_turns(trained):
     options = ("--dataset", "kdd", "--protocol", "official", "--set")
     runs = [trained.start("train", name, *options, f"rounds={n}") for name, n in (("a", 3), ("b", 4))]
@@ -87,6 +88,7 @@ def test_an_edit_made_meanwhile_is_never_undone(trained, training, end):
     assert (trained.root / "params.yaml").read_text().endswith("# mine\n")
 
 
+@pytest.mark.slow
 def test_a_model_that_dvc_repro_has_deleted_still_answers(trained, tmp_path):
     model = trained.model("trees", TRAFFIC)
     (trained.root / "mine.py").write_text(NETWORK)

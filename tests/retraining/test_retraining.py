@@ -203,6 +203,7 @@ def test_a_promoted_model_survives_push_clone_and_pull(trained, retraining, tmp_
         assert f"{raw} (changed)" in clone.nids("lineage", model, "--verify", ok=False).stderr
 
 
+@pytest.mark.slow
 def test_a_split_that_moved_is_refused_until_its_own_model_serves(trained, retraining):
     drop(retraining.inbox, "monday.csv", with_new_attack())
     retraining.run()
