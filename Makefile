@@ -8,9 +8,7 @@ IN_VENV = PATH=".venv/bin:$$PATH"
 
 run: install
 	@git rev-parse --git-dir >/dev/null 2>&1 || git init --quiet
-	@$(IN_VENV) dvc repro
-	@echo
-	@$(IN_VENV) nids results
+	@$(IN_VENV) nids repro
 	@echo
 	@test ! -d data/simulated/network || $(IN_VENV) nids incidents data/simulated/network
 

@@ -111,6 +111,14 @@ def _print_repeat(project: Project, name: str) -> None:
 
 
 @app.command()
+def repro(stages: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None) -> None:
+    """Run the stale stages as `dvc repro` does, but the small ones in one process, and show the results."""
+    with transaction(project := Project.find()) as change:
+        stale = reproduce(change, *stages or ())
+    print_results(project, project.params().experiments, stale)
+
+
+@app.command()
 def results() -> None:
     """Rank the experiments by validation macro-F1, show their test scores, and refresh the report."""
     project = Project.find()

@@ -1,4 +1,4 @@
-"""Bringing one stage up to date within a transaction: `dvc repro`, but all or nothing."""
+"""Bringing stages up to date within a transaction: `dvc repro`, but all or nothing."""
 
 from nidsline import process
 from nidsline.errors import UserError
@@ -10,12 +10,12 @@ from nidsline.stages.report import refresh_report
 from nidsline.terminal import say
 
 
-def reproduce(change: Transaction, target: str) -> set[str]:
-    """Commits the transaction, then rebuilds the report. Returns the stages that are still stale."""
+def reproduce(change: Transaction, *targets: str) -> set[str]:
+    """No target means all. Commits, rebuilds the report, and returns the stages that are still stale."""
     process.let_ctrl_c_end_waits()
     project, params = change.project, change.project.params()
     change.protect(project.plugin_links)
-    with open_graph(project, [target], change.protect) as stages, StageWorker(project.root) as worker:
+    with open_graph(project, targets, change.protect) as stages, StageWorker(project.root) as worker:
         while not stages.failures and (ready := list(stages.ready())):
             for stage in ready:
                 if not stages.failures and stages.start(stage.name):
