@@ -11,12 +11,12 @@ STAGES = ("clean cic", "validate cic", "split cic", "encode cic")
 
 
 def rows(root: Path) -> Iterator[Row]:
-    def repro() -> Cost:
+    def repro(program: str) -> Cost:
         """From nothing, and in a project of its own, as DVC remembers hashes."""
         with TemporaryDirectory(dir=root) as folder:
             _project(Path(folder))
             Path(folder, "raw/cic.csv").hardlink_to(raw)
-            return measure("dvc", "repro", "encode@cic", cwd=Path(folder))
+            return measure(program, "repro", "encode@cic", cwd=Path(folder))
 
     def each_stage() -> Cost:
         costs = [stages(root, name) for name in STAGES]
@@ -28,10 +28,13 @@ def rows(root: Path) -> Iterator[Row]:
     for size, goals in ((60_000, (1, None)), (2_800_000, (3, 3))):
         write_repeated(real_data() / "cicids2017/week_sample.csv.gz", size, raw, header=True)
         unvalidated: list[Cost] = []
-        ours, versioned, theirs = in_turns(each_stage, repro, pandas)
+        ours, by_dvc, by_nids, theirs = in_turns(
+            each_stage, partial(repro, "dvc"), partial(repro, "nids"), pandas
+        )
         yield Row("Clean, split and encode", f"{size:,} rows", min(unvalidated), theirs)
         yield Row("With validation", f"{size:,} rows", ours, theirs, goals[0])
-        yield Row("With versioning too, by `dvc repro`", f"{size:,} rows", versioned, theirs, goals[1])
+        yield Row("With versioning too, by `dvc repro`", f"{size:,} rows", by_dvc, theirs, goals[1])
+        yield Row("The same and the report, by `nids repro`", f"{size:,} rows", by_nids, theirs)
 
 
 def _project(root: Path) -> None:

@@ -253,9 +253,7 @@ def test_context_is_the_same_in_training_scoring_and_retraining(empty, tmp_path,
     empty.nids("data", "add", "day", tmp_path / "logs")
     empty.nids("train", "net", "--dataset", "day", "--set", "context=true", "--set", "rounds=20")
     assert Project(empty.root).params().splits["day-temporal"].context
-    assert (
-        empty.json("reports/metrics/net.json")["accuracy"] > 0.975
-    )  # a seed may miss part of a scan
+    assert empty.json("reports/metrics/net.json")["accuracy"] > 0.975  # a seed may miss part of a scan
 
     monkeypatch.chdir(empty.root)
     scores = nidsline.load("net").score(tmp_path / "day.log")

@@ -2,7 +2,7 @@ simulated:
   # Each dataset starts as a small simulation, so that everything runs offline.
   # `nids data fetch nsl-kdd` swaps in the real one, and `dvc repro` then retrains what used it.
   # `network` is a day of an office, for `nids incidents data/simulated/network`.
-  nsl-kdd: {rows: 1500}
+  nsl-kdd: {rows: 2400}
   cicids2017: {rows: 2000}
   cicids2018: {rows: 2000}
   awid3: {rows: 2000}
@@ -34,7 +34,7 @@ splits:
 resamples:
   # Only training rows are ever resampled.
   nsl-kdd-smote-enn: {split: nsl-kdd-strict, sampler: smote-enn}
-  cicids-17-18-spe-acgan: {split: cicids-17-18-strict, sampler: spe-acgan, gan_steps: 300}
+  cicids-17-18-spe-acgan: {split: cicids-17-18-strict, sampler: spe-acgan}
 
 experiments:
   # Boosted trees, and each paper's headline. Settings that are left out are the fast recipe's.
