@@ -89,6 +89,16 @@ def test_a_forced_rerun_gives_the_same_files(trained):
     assert trained.git("status", "--short").stdout.split() in ([], ["M", "dvc.lock"])
 
 
+def test_nids_repro_leaves_dvc_nothing_to_do(trained):
+    with Project(trained.root).edit() as document:
+        document["experiments"]["trees"]["rounds"] = 1
+    before = trained.json("reports/metrics/trees.json")
+    done = trained.nids("repro")
+    assert "train@trees" in done.stderr and "clean@kdd" not in done.stderr and "trees" in done.stdout
+    assert trained.json("reports/metrics/trees.json") != before
+    trained.dvc("status", "--quiet")
+
+
 def test_failed_validation_stops_the_pipeline_and_leaves_params_as_they_were(empty):
     path = empty.simulate("kdd99", 300) / "kddcup.data_10_percent"
     path.write_text(re.sub(r"(?m)^\d+", "-5", path.read_text()))
