@@ -9,11 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
 from measure import HERE, Cost, Row, in_turns, measure, new_project, peer, real_data, stages
 
 from nidsline.experiments import plans
 from nidsline.files import read_json
 from nidsline.project.folder import Project
+from nidsline.training.device import has_bfloat16
 
 CBF_ROWS, SCORED_ROWS, PLAIN_ROWS, GAN_STEPS = 7_000, 20_000, 15_000, 1_000
 # Of CBF-IDS, by title: the dataset, its format and its grid. The last is scored too.
@@ -22,9 +24,10 @@ GRIDS = {
     "CIC-IDS2017": ("cicids2017", "cicflowmeter", (13, 6)),
     "NSL-KDD": ("nsl-kdd", "nsl-kdd", (11, 11)),
 }
-# Keras runs with each of these, and its fastest counts.
-KERAS_TRAINING = ("--unroll --steps-per-execution 32", "--unroll --steps-per-execution 32 --mixed-bfloat16")
-KERAS_SCORING = ("--unroll", "--unroll --mixed-bfloat16")
+# Keras runs with each of these, and its fastest counts. Emulated, bfloat16 is several times slower.
+PRECISIONS = ("", " --mixed-bfloat16") if has_bfloat16(torch.device("cpu")) else ("",)
+KERAS_TRAINING = [f"--unroll --steps-per-execution 32{each}" for each in PRECISIONS]
+KERAS_SCORING = [f"--unroll{each}" for each in PRECISIONS]
 TWO_STAGES = {"pretrain_epochs": 1, "finetune_epochs": 3, "epochs": 3}  # a tenth of the paper's
 # By title: the dataset, its format, and the settings.
 NETWORKS = {
