@@ -1,6 +1,4 @@
-PYTHON ?= python3
-# TensorFlow and NFStream have no build for Python 3.15.
-PEER_PYTHON ?= python3.14
+PYTHON ?= python$(shell cat .python-version)
 # A relative path, so that the project's own may have spaces.
 IN_VENV = PATH=".venv/bin:$$PATH"
 
@@ -33,7 +31,7 @@ bench: install .peers/installed
 	@.venv/bin/python benchmarks/suite.py $(PARTS)
 
 .peers/installed: benchmarks/peers/requirements.txt
-	$(PEER_PYTHON) -m venv .peers
+	$(PYTHON) -m venv .peers
 	.peers/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
 

@@ -8,6 +8,7 @@ from measure import HERE, Row, in_turns, measure, real_data, write_repeated
 
 CHECKOUT = (
     "Makefile",
+    ".python-version",
     "pyproject.toml",
     "constraints.txt",
     "dvc.yaml",
