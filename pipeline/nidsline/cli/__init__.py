@@ -4,27 +4,14 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import NoReturn
-
-lazy import typer
+from typing import TYPE_CHECKING, NoReturn
 
 from nidsline import files, process
 from nidsline.errors import UserError, lack_of_room
 from nidsline.terminal import say
-lazy from nidsline.cli import (
-    data,
-    experiments,
-    extract,
-    flows,
-    history,
-    incidents,
-    papers,
-    project,
-    scoring,
-    tuning,
-)
-lazy from nidsline.project.folder import Project
-lazy from nidsline.project.transactions import recover
+
+if TYPE_CHECKING:
+    import typer
 
 INTERRUPTED = 128 + signal.SIGINT
 STAGES = ("stage", "stage-worker")
@@ -33,6 +20,21 @@ STOP_AT_ONCE = (*STAGES, "score", "inspect", "extract", "incidents")
 
 
 def application() -> typer.Typer:
+    import typer
+
+    from nidsline.cli import (
+        data,
+        experiments,
+        extract,
+        flows,
+        history,
+        incidents,
+        papers,
+        project,
+        scoring,
+        tuning,
+    )
+
     app = typer.Typer(
         help="From network traffic records to an honestly scored intrusion detector.",
         no_args_is_help=True,
@@ -63,6 +65,9 @@ def main() -> None:
 
 
 def _prepare_project() -> None:
+    from nidsline.project.folder import Project
+    from nidsline.project.transactions import recover
+
     if (project := Project.nearest()) and os.access(project.root, os.W_OK):
         is_stage = any(word in STAGES for word in sys.argv[1:2])
         recover(project, undo=not is_stage)  # a stage's DVC has read params.yaml already

@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nidsline.evaluation.summary import LARGE_CLASSES, differs
 from nidsline.report.wording import INCIDENTS, plural, quantity, spread
 from nidsline.terminal import markdown_table, marked, percent, printable
-lazy from nidsline.experiments.comparing import Comparison, Score
-lazy from nidsline.experiments.significance_table import Difference, Means, SignificanceTable
+
+if TYPE_CHECKING:
+    from nidsline.experiments.comparing import Comparison, Score
+    from nidsline.experiments.significance_table import Difference, Means, SignificanceTable
 
 ROWS = {
     "same": "Both were tested on the same rows: the intervals over rows are a paired bootstrap.",

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,13 +12,9 @@ from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
 from nidsline.terminal import counted, in_words, printable, say
-lazy from nidsline.data.catalog import CATALOG, is_copy, publication
-lazy from nidsline.data.clean import survey
-lazy from nidsline.data.fetch import fetch as download
-lazy from nidsline.datasets import additions, sources
-lazy from nidsline.datasets.additions import Added
-lazy from nidsline.reading.hints import Hints
-lazy from nidsline.reading.sources import find
+
+if TYPE_CHECKING:
+    from nidsline.datasets.additions import Added
 
 app = typer.Typer()
 data = typer.Typer(help="List, fetch, add and merge datasets.", no_args_is_help=True)
@@ -46,6 +42,10 @@ def inspect(
     benign: BenignOption = None,
 ) -> None:
     """Say what is in these files. Needs no project."""
+    from nidsline.data.clean import survey
+    from nidsline.reading.hints import Hints
+    from nidsline.reading.sources import find
+
     found = survey(
         [source for path in files for source in find(path)], Hints(format, label, tuple(benign or ()))
     )
@@ -78,6 +78,8 @@ def inspect(
 @data.command("list")
 def list_datasets() -> None:
     """Show the project's datasets, and the public ones that it could have."""
+    from nidsline.data.catalog import CATALOG
+
     project, states = Project.nearest(), {}
     if project:
         params = project.params()
@@ -128,6 +130,9 @@ def add(
     ] = False,
 ) -> None:
     """Copy files or folders to data/raw/NAME, beside those that are there, and version them."""
+    from nidsline.datasets import additions
+    from nidsline.reading.hints import Hints
+
     tables = [label_table] if label_table else []
     hints = Hints(
         format, label, benign or (), _each(ignore), _each(keep), time, label_all, tables, timezone, date_order
@@ -148,9 +153,13 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a public dataset, check it and version it."""
+    from nidsline.data.catalog import publication
+    from nidsline.data.fetch import fetch
+    from nidsline.datasets import additions
+
     wanted, project = publication(name), Project.find()
     with project.lock(f"a download of {name}"):
-        files = download(wanted, project.raw(name), mirror)
+        files = fetch(wanted, project.raw(name), mirror)
         with transaction(project) as change:
             added = additions.add_downloads(change, name, files)
     _report(name, added)
@@ -170,10 +179,14 @@ def merge(name: str, first: str, second: str) -> None:
 @data.command()
 def remove(name: str) -> None:
     """Take a dataset out of params.yaml. Its files stay in data/raw until its name is used again."""
+    from nidsline.datasets import sources
+
     sources.remove(Project.find(), name)
 
 
 def _report(name: str, added: Added) -> None:
+    from nidsline.data.catalog import is_copy
+
     for file in added.passed_over:
         reason = "repeats another file's rows" if is_copy(file, added.files) else "is not in a traffic format"
         say(f"Passed over {file}, which {reason}.")

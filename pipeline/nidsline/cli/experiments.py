@@ -14,13 +14,6 @@ from nidsline.project.dvc.status import stale_stages
 from nidsline.project.folder import Project, load_yaml
 from nidsline.project.transactions import LOCK, transaction
 from nidsline.terminal import in_words, marked, percent, printable, say
-lazy from nidsline.experiments import audits, plans
-lazy from nidsline.experiments.removal import remove_experiments
-lazy from nidsline.experiments.summaries import rankings, summaries
-lazy from nidsline.experiments.training import write_experiment
-lazy from nidsline.orchestration.serial import reproduce
-lazy from nidsline.registry.registry import Registry
-lazy from nidsline.stages.report import refresh_report
 
 app = typer.Typer()
 
@@ -62,6 +55,9 @@ def train(
     no_run: NoRun = False,
 ) -> None:
     """Write an experiment to params.yaml, train it and evaluate it."""
+    from nidsline.experiments.training import write_experiment
+    from nidsline.registry.registry import Registry
+
     project, options = Project.find(), {"model": model, "sampler": sampler, "protocol": protocol}
     settings = {key: value for key, value in options.items() if value} | parse_assignments(assignments)
     with transaction(project) as change:
@@ -69,6 +65,8 @@ def train(
         if no_run:
             print(f"Wrote {experiment} to params.yaml. Run it with: dvc repro")
             return
+        from nidsline.orchestration.serial import reproduce
+
         print_results(project, [experiment], reproduce(change, f"evaluate@{experiment}"))
     if (version := Registry(project, experiment).current()) is not None:
         say(f"Version {version} stays deployed. To score with this model instead: nids promote {experiment}")
@@ -87,6 +85,8 @@ def repeat(
     no_run: NoRun = False,
 ) -> None:
     """Repeat experiments over seeds, folds or splits, for the mean and spread of their scores."""
+    from nidsline.experiments import plans
+
     project, seeds = Project.find(), seeds or (1 if folds or splits else 3)
     with transaction(project) as change:
         params = project.params()
@@ -97,6 +97,8 @@ def repeat(
         if no_run:
             print(f"Wrote {', '.join(names)} to params.yaml. Run it with: dvc repro")
             return
+        from nidsline.orchestration.serial import reproduce
+
         for name in names:
             reproduce(change, f"repeat@{name}")
             _print_repeat(project, name)
@@ -113,6 +115,8 @@ def _print_repeat(project: Project, name: str) -> None:
 @app.command()
 def repro(stages: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None) -> None:
     """Run the stale stages as `dvc repro` does, but the small ones in one process, and show the results."""
+    from nidsline.orchestration.serial import reproduce
+
     with transaction(project := Project.find()) as change:
         stale = reproduce(change, *stages or ())
     print_results(project, project.params().experiments, stale)
@@ -121,6 +125,8 @@ def repro(stages: Annotated[list[str] | None, typer.Argument(help="[default: all
 @app.command()
 def results() -> None:
     """Rank the experiments by validation macro-F1, show their test scores, and refresh the report."""
+    from nidsline.stages.report import refresh_report
+
     project = Project.find()
     with project.lock(LOCK, wait=False) as lock:  # a command that has it rebuilds the report itself
         stale = refresh_report(project) if lock else stale_stages(project)
@@ -130,6 +136,9 @@ def results() -> None:
 @app.command()
 def remove(experiments: list[str]) -> None:
     """Remove experiments, their models and results, and any split or resample that only they used."""
+    from nidsline.experiments.removal import remove_experiments
+    from nidsline.stages.report import refresh_report
+
     entries, folder = remove_experiments(project := Project.find(), experiments)
     print(f"Removed from params.yaml: {', '.join(entries)}.")
     if folder:
@@ -147,6 +156,8 @@ def audit(
     ] = False,
 ) -> None:
     """Say how far an experiment's scores can be believed."""
+    from nidsline.experiments import audits
+
     project = Project.find()
     found = audits.recorded(project, experiment)
     if f"evaluate@{experiment}" in stale_stages(project):
@@ -183,6 +194,8 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
 
 
 def print_results(project: Project, names: Iterable[str], stale: Collection[str] = ()) -> None:
+    from nidsline.experiments.summaries import rankings, summaries
+
     params = project.params()
     found = summaries(project, params, names, stale)
     groups, rows = rankings(params, found, stale), []

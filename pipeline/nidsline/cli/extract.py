@@ -4,21 +4,21 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
-lazy import polars as pl
 
 from nidsline import process
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.project.git import keep_out_of_git
 from nidsline.terminal import say
-lazy from nidsline.capture import is_capture
-lazy from nidsline.capture.meter import FlowMeter
-lazy from nidsline.files import atomic_write
-lazy from nidsline.parallel import prefetch
-lazy from nidsline.reading.sources import Source, find
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from nidsline.capture.meter import FlowMeter
+    from nidsline.reading.sources import Source
 
 app = typer.Typer()
 
@@ -33,6 +33,11 @@ def extract(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .csv file.")] = None,
 ) -> None:
     """Meter packet captures: one CSV row for each flow, as the corrected CICFlowMeter writes it."""
+    from nidsline.capture.meter import FlowMeter
+    from nidsline.files import atomic_write
+    from nidsline.parallel import prefetch
+    from nidsline.reading.sources import find
+
     process.let_ctrl_c_end_waits()
     sources = [source for path in captures for source in find(path) if not _passed_over(source)]
     if not sources:
@@ -58,6 +63,8 @@ def extract(
 
 def _passed_over(source: Source) -> bool:
     """A folder may also hold notes, and the empty file that a rotation has just begun."""
+    from nidsline.capture import is_capture
+
     if not source.found:
         return False
     with source.open() as stream:

@@ -4,7 +4,7 @@ import json
 from contextlib import chdir
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,12 +19,9 @@ from nidsline.project.git import keep_out_of_git
 from nidsline.retraining.inbox import check
 from nidsline.retraining.policy import Policy
 from nidsline.terminal import listed, marked, say
-lazy from nidsline.orchestration import flows, server
-lazy from nidsline.project.settings import check_name
-lazy from nidsline.reading import rules
-lazy from nidsline.reading.hints import Hints
-lazy from nidsline.registry.registry import Registry
-lazy from nidsline.retraining.run import Retraining
+
+if TYPE_CHECKING:
+    from nidsline.registry.registry import Registry
 
 app = typer.Typer()
 
@@ -108,6 +105,8 @@ def retrain(
     ] = False,
 ) -> None:
     """Train a challenger on new files, and promote it if it is the better model."""
+    from nidsline.retraining.run import Retraining
+
     labels = label_all, _table(label_table), reviewed
     policy = Policy(holdout, min_rows, recall_margin, false_alarm_margin, spare_rows, *labels)
     registry = _registry(experiment)
@@ -172,6 +171,8 @@ def schedule(
     label_table: LabelTable = None,
 ) -> None:
     """Retrain, or run a paper, on a schedule until stopped. With no arguments, serve flows/deployments.py."""
+    from nidsline.orchestration import flows, server
+
     project = Project.find()
     parameters: dict[str, Any] = {}
     if experiment and inbox and not (paper or scheduler):
@@ -202,15 +203,23 @@ def _table(path: Path | None) -> str | None:
     """A mistake in it stops the command, and is not put down to each new file."""
     if path is None:
         return None
+    from nidsline.reading import rules
+    from nidsline.reading.hints import Hints
+
     rules.read(path, Hints())
     return str(path.absolute())
 
 
 def _registry(experiment: str) -> Registry:
+    from nidsline.project.settings import check_name
+    from nidsline.registry.registry import Registry
+
     return Registry(Project.find(), check_name(experiment))
 
 
 def run_flow(project: Project, name: str, *arguments: Any) -> Any:
+    from nidsline.orchestration import flows, server
+
     server.configure(project)
     with chdir(project.root), server.connected(project):
         return flows.load(project, name)(*arguments)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,17 +15,9 @@ from nidsline.errors import UserError
 from nidsline.project import git
 from nidsline.project.folder import Project
 from nidsline.terminal import listed, marked, say
-lazy from nidsline.cli.chains import print_chain
-lazy from nidsline.cli.comparisons import code, markdown, table_markdown
-lazy from nidsline.evaluation.metrics import HEADLINES
-lazy from nidsline.experiments import comparing
-lazy from nidsline.experiments.runs import Result
-lazy from nidsline.experiments.significance_table import tabulate
-lazy from nidsline.lineage import tracing
-lazy from nidsline.lineage.following import follow
-lazy from nidsline.lineage.snapshots import Snapshot, snapshot
-lazy from nidsline.project.settings import suggestion
-lazy from nidsline.registry.names import locate
+
+if TYPE_CHECKING:
+    from nidsline.lineage.snapshots import Snapshot
 
 app = typer.Typer()
 
@@ -60,6 +52,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Show, as Markdown, which scores differ and whether significantly. For two, also what was changed."""
+    from nidsline.evaluation.metrics import HEADLINES
+
     project, many = Project.find(), len(sides) > 2 or all_pairs
     scores = list(dict.fromkeys(score or (["macro_f1"] if many and not fail_on_regression else HEADLINES)))
     if many:
@@ -76,6 +70,10 @@ def _compare_two(
     project: Project, given: Sequence[str], scores: Sequence[str], tolerance: float, as_json: bool
 ) -> tuple[list[str], list[str]]:
     """Returns the regressions, and the experiments whose scores are stale or missing."""
+    from nidsline.cli.comparisons import code, markdown
+    from nidsline.experiments import comparing
+    from nidsline.lineage.snapshots import snapshot
+
     a, b = given[0], given[1] if given[1:] else None
     if b is None and a in project.params().experiments:
         a, b = f"HEAD:{a}", a
@@ -120,6 +118,12 @@ def _compare_many(
     as_json: bool,
 ) -> tuple[list[str], list[str]]:
     """Returns the same. A commit alone stands for its version of the first experiment that is named."""
+    from nidsline.cli.comparisons import table_markdown
+    from nidsline.evaluation.metrics import HEADLINES
+    from nidsline.experiments.runs import Result
+    from nidsline.experiments.significance_table import tabulate
+    from nidsline.lineage.snapshots import snapshot
+
     sides = {side: _side(project, side) for side in given}
     usual = next((name for _, name in sides.values() if name), None)
     if len(sides) < 2 or usual is None:
@@ -150,6 +154,8 @@ def _say_stale(names: Collection[str]) -> None:
 
 
 def _no_scores(state: Snapshot, name: str) -> str:
+    from nidsline.project.settings import suggestion
+
     start = (
         f"{f'Commit {state.commit[:7]}' if state.commit else 'The working tree'} has no scores for '{name}'"
     )
@@ -161,6 +167,9 @@ def _no_scores(state: Snapshot, name: str) -> str:
 
 
 def _check_scores(scores: Sequence[str], found: Sequence[str]) -> None:
+    from nidsline.evaluation.metrics import HEADLINES
+    from nidsline.project.settings import suggestion
+
     known = list(dict.fromkeys([*HEADLINES, *found]))
     if unknown := [name for name in scores if name not in known]:
         raise UserError(f"There is no score '{unknown[0]}'. {suggestion(unknown[0], known)}")
@@ -168,6 +177,8 @@ def _check_scores(scores: Sequence[str], found: Sequence[str]) -> None:
 
 def _side(project: Project, given: str) -> tuple[str | None, str]:
     """The commit, if it names one, and the experiment."""
+    from nidsline.project.settings import suggestion
+
     if given in (experiments := project.params().experiments):
         return None, given
     revision, _, experiment = given.partition(":")
@@ -210,6 +221,11 @@ def lineage(
     ] = None,
 ) -> None:
     """Trace a model and its scores back to the raw files."""
+    from nidsline.cli.chains import print_chain
+    from nidsline.lineage import tracing
+    from nidsline.lineage.snapshots import snapshot
+    from nidsline.registry.names import locate
+
     project, (folder, commit) = Project.nearest(), locate(model)
     with snapshot(project, commit) if project else nullcontext() as state:
         steps = tracing.chain(state, folder)
@@ -220,6 +236,8 @@ def lineage(
             found["links"] = [asdict(link) for link in tracing.verify(state, folder, steps)]
             found["changed_code"] = list(dict.fromkeys(tracing.changed_code(steps)))
     if line:
+        from nidsline.lineage.following import follow
+
         file, _, number = line.rpartition(":")
         if not (file and number.isdecimal() and 0 < int(number) < 2**63):
             raise UserError(f"--line takes FILE:LINE, such as monday.csv:42, not '{line}'.")

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, BinaryIO, Literal
+from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 
 import typer
 
@@ -13,17 +13,9 @@ from nidsline.cli.scoring import LocalOption, TrustCode, check_output
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.terminal import printable, say
-lazy from nidsline.files import atomic_write
-lazy from nidsline.formats import BENIGN
-lazy from nidsline.incidents import outputs
-lazy from nidsline.incidents.inside import parse_networks
-lazy from nidsline.incidents.outputs import HEADERS, WRITERS, Record
-lazy from nidsline.incidents.search import Search
-lazy from nidsline.incidents.store import give_verdict
-lazy from nidsline.project.git import keep_out_of_git
-lazy from nidsline.reading.hints import Hints
-lazy from nidsline.reading.sources import find
-lazy from nidsline.registry.names import experiment_of, follow, project_with
+
+if TYPE_CHECKING:
+    from nidsline.incidents.outputs import Record
 
 app = typer.Typer()
 
@@ -47,6 +39,15 @@ def incidents(
     trust_code: TrustCode = False,
 ) -> None:
     """List scans, beacons, floods, password guessing and uploads, the worst first. Needs no project."""
+    from nidsline.files import atomic_write
+    from nidsline.incidents import outputs
+    from nidsline.incidents.inside import parse_networks
+    from nidsline.incidents.search import Search
+    from nidsline.project.git import keep_out_of_git
+    from nidsline.reading.hints import Hints
+    from nidsline.reading.sources import find
+    from nidsline.registry.names import follow, project_with
+
     process.let_ctrl_c_end_waits()
     sources, networks = [source for path in files for source in find(path)], parse_networks(local or ())
     output = None if str(output) == "-" else output
@@ -75,6 +76,8 @@ def incidents(
 
 
 def _write(runs: Iterable[list[Record]], file: BinaryIO, kind: str, header: bool = True) -> None:
+    from nidsline.incidents.outputs import HEADERS, WRITERS
+
     heading = HEADERS.get(kind, "") if header else ""
     for records in filter(None, runs):
         file.write((heading + WRITERS[kind](records)).encode())
@@ -93,6 +96,10 @@ def feedback(
     label: Annotated[str | None, typer.Option(help="It is an attack of this name.")] = None,
 ) -> None:
     """Give a verdict on an incident, as rules that label its rows. Delete the rules to withdraw it."""
+    from nidsline.formats import BENIGN
+    from nidsline.incidents.store import give_verdict
+    from nidsline.registry.names import experiment_of, project_with
+
     if benign == (label is not None):
         raise UserError("Give either --benign or --label NAME.")
     project = project_with(None if model == "-" else model) or Project.find()

@@ -9,7 +9,6 @@ from nidsline.cli.tables import print_table
 from nidsline.papers import NAMES, load
 from nidsline.project.folder import Project
 from nidsline.terminal import listed
-lazy from nidsline.experiments import papers
 
 app = typer.Typer()
 paper = typer.Typer(help="Reproduce the five papers' tables.", no_args_is_help=True)
@@ -40,6 +39,8 @@ def add(
     assignments: Assignments = None,
 ) -> None:
     """Write a paper's experiments to params.yaml."""
+    from nidsline.experiments import papers
+
     project = Project.find()
     before = project.params()
     settings = ({"protocol": protocol} if protocol else {}) | parse_assignments(assignments)

@@ -8,8 +8,6 @@ import typer
 
 from nidsline.project.create import create
 from nidsline.project.folder import Project
-lazy from nidsline.orchestration.worker import serve
-lazy from nidsline.project import plugin_links
 
 app = typer.Typer()
 
@@ -28,6 +26,8 @@ def init(
 @app.command(hidden=True)
 def stage(kind: str, name: Annotated[str, typer.Argument()] = "") -> None:
     """Run one stage. dvc.yaml calls this."""
+    from nidsline.project import plugin_links
+
     project = Project.find()
     project.params()  # a mistake stops the stage before its imports
     plugin_links.write(project)  # a file may be newer than the setting that names it
@@ -37,4 +37,6 @@ def stage(kind: str, name: Annotated[str, typer.Argument()] = "") -> None:
 @app.command(hidden=True)
 def stage_worker(descriptor: int) -> None:
     """Run the stages that another command sends."""
+    from nidsline.orchestration.worker import serve
+
     serve(descriptor, stage)

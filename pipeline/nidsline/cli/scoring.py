@@ -3,26 +3,18 @@
 import socket
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-lazy import uvicorn
 
 from nidsline import process
 from nidsline.cli.data import DateOrderOption, TimezoneOption
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
 from nidsline.terminal import say
-lazy from nidsline.files import atomic_write
-lazy from nidsline.incidents.inside import parse_networks
-lazy from nidsline.model import outputs
-lazy from nidsline.model.scoring import Scorer
-lazy from nidsline.project.git import keep_out_of_git
-lazy from nidsline.reading.hints import Hints
-lazy from nidsline.reading.sources import Source, find
-lazy from nidsline.registry.names import follow, project_with
-lazy from nidsline.server.app import create_app
-lazy from nidsline.server.findings import Site
+
+if TYPE_CHECKING:
+    from nidsline.reading.sources import Source
 
 app = typer.Typer()
 
@@ -65,6 +57,14 @@ def score(
     trust_code: TrustCode = False,
 ) -> None:
     """Score traffic: one row for each record, in order."""
+    from nidsline.files import atomic_write
+    from nidsline.model import outputs
+    from nidsline.model.scoring import Scorer
+    from nidsline.project.git import keep_out_of_git
+    from nidsline.reading.hints import Hints
+    from nidsline.reading.sources import find
+    from nidsline.registry.names import follow
+
     process.let_ctrl_c_end_waits()
     sources = [source for path in files for source in find(path)]
     check_output(
@@ -109,6 +109,14 @@ def serve(
     loopback = ("127.0.0.1", "localhost", "::1")
     if host not in loopback and not token:
         raise UserError(f"Listening on {host} lets others in, so it needs a token. Set NIDSLINE_TOKEN.")
+
+    import uvicorn
+
+    from nidsline.incidents.inside import parse_networks
+    from nidsline.reading.hints import Hints
+    from nidsline.registry.names import follow, project_with
+    from nidsline.server.app import create_app
+    from nidsline.server.findings import Site
 
     hints = Hints(timezone=timezone, date_order=date_order)
     site = Site(model, project_with(model), parse_networks(local or ()), hints)

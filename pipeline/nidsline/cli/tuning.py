@@ -11,12 +11,6 @@ from nidsline.files import read_json
 from nidsline.project.folder import Project
 from nidsline.project.transactions import transaction
 from nidsline.terminal import marked, percent, printable
-lazy from nidsline.orchestration.serial import reproduce
-lazy from nidsline.report.results import TuningResult
-lazy from nidsline.report.wording import CAPPED_F1
-lazy from nidsline.report.wording import assignments as in_words
-lazy from nidsline.tuning.entries import write_tuned, write_tuning
-lazy from nidsline.tuning.workers import JOBS
 
 app = typer.Typer()
 
@@ -41,6 +35,13 @@ def tune(
     no_run: NoRun = False,
 ) -> None:
     """Search for better settings on the validation rows, then train and evaluate the best."""
+    from nidsline.orchestration.serial import reproduce
+    from nidsline.report.results import TuningResult
+    from nidsline.report.wording import CAPPED_F1
+    from nidsline.report.wording import assignments as in_words
+    from nidsline.tuning.entries import write_tuned, write_tuning
+    from nidsline.tuning.workers import JOBS
+
     project, settings = (
         Project.find(),
         parse_assignments(assignments) | ({"trials": trials} if trials else {}),

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
-lazy import great_expectations as gx
-lazy from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from nidsline.data import parts
 from nidsline.errors import UserError
@@ -19,6 +17,9 @@ EXAMPLES = 3
 
 def run_expectations(suite: Any, table: Any, result_format: Literal["SUMMARY", "COMPLETE"]) -> list[Any]:
     """On a pandas table."""
+    import great_expectations as gx
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("rows").add_dataframe_asset("rows")
@@ -28,6 +29,8 @@ def run_expectations(suite: Any, table: Any, result_format: Literal["SUMMARY", "
 
 def run_suite(path: Path, folder: Path) -> Iterator[tuple[str, float, str | None]]:
     """For each expectation: its description, the share of the rows that break it, and any failure."""
+    import great_expectations as gx
+
     try:
         stored = read_json(path)
         suite = gx.ExpectationSuite(path.stem, stored["expectations"])

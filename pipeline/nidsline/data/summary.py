@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from nidsline.accounting import RowCounts
 from nidsline.capture.counts import PacketCounts
-lazy from nidsline import formats
-lazy from nidsline.formats import Format
+
+if TYPE_CHECKING:
+    from nidsline.formats import Format
 
 
 class Summary(BaseModel, defer_build=True):
@@ -22,6 +23,8 @@ class Summary(BaseModel, defer_build=True):
     rows: RowCounts = RowCounts()
 
     def row_format(self) -> Format:
+        from nidsline import formats
+
         return formats.restore(vars(self))
 
 

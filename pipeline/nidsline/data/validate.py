@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-lazy import great_expectations as gx
-lazy import pandas as pd
 
 from nidsline.accounting import RowCounts
 from nidsline.data import parts
@@ -200,6 +198,9 @@ def _column_facts(format: Format, counts: pl.DataFrame) -> list[dict[str, Any]]:
 
 def _run_checks(format: Format, facts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
     """For each check, the facts that break it."""
+    import great_expectations as gx
+    import pandas as pd
+
     expectations = [
         gx.expectations.ExpectColumnValuesToBeBetween(column=r.measure, max_value=r.limit) for r in CHECKS
     ]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-lazy from scipy.stats import t
 
 from nidsline.evaluation.intervals import Draws, bootstrap, interval
 from nidsline.features.arrays import class_indices, classes_of
@@ -39,6 +38,8 @@ def unpaired(first: pl.DataFrame, second: pl.DataFrame) -> dict[str, Interval]:
 
 def over_seeds(first: Sequence[float], second: Sequence[float]) -> list[float]:
     """Welch's 95% interval for the difference of the means."""
+    from scipy.stats import t
+
     variances = np.array([np.var(runs, ddof=1) / len(runs) for runs in (first, second)])
     difference, half = float(np.mean(second) - np.mean(first)), 0.0
     if variances.any():

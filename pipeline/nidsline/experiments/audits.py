@@ -3,17 +3,11 @@
 from contextlib import chdir
 from typing import Any
 
-lazy import polars as pl
-
 from nidsline.errors import UserError
 from nidsline.files import read_json
 from nidsline.lineage.steps import DataStep, Lineage
 from nidsline.project.folder import Project
 from nidsline.terminal import in_words, say
-lazy from nidsline.data import parts
-lazy from nidsline.features.selection import FeatureSet
-lazy from nidsline.model.shortcuts import MAX_ROWS, shortcuts
-lazy from nidsline.splitting.protocols import PARTS
 
 
 def recorded(project: Project, name: str) -> dict[str, Any]:
@@ -26,6 +20,13 @@ def recorded(project: Project, name: str) -> dict[str, Any]:
 
 
 def try_shortcuts(project: Project, name: str) -> dict[str, Any]:
+    import polars as pl
+
+    from nidsline.data import parts
+    from nidsline.features.selection import FeatureSet
+    from nidsline.model.shortcuts import MAX_ROWS, shortcuts
+    from nidsline.splitting.protocols import PARTS
+
     params = project.params()
     experiment = params.experiments[name]
     splitting, split = params.splits[experiment.split], Lineage.read(project.split(experiment.split)).split

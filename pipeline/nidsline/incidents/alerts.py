@@ -1,10 +1,14 @@
 """A model's answers, as the tracker takes them."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 
 from nidsline.formats import BENIGN
 from nidsline.incidents.signals import CLASSIFIED, UNUSUAL
-lazy from nidsline.model.trained import Model
+
+if TYPE_CHECKING:
+    from nidsline.model.trained import Model
 
 USUAL_RATE = 0.01  # of false alarms, where a model does not know its own
 

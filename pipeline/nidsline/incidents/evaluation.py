@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -13,7 +13,9 @@ from nidsline.incidents.alerts import alert_columns
 from nidsline.incidents.baseline import as_flows
 from nidsline.incidents.signals import MEDIUM
 from nidsline.incidents.tracker import Tracker
-lazy from nidsline.model.trained import Model
+
+if TYPE_CHECKING:
+    from nidsline.model.trained import Model
 
 PAUSE = 3600 * 10**6  # a longer time without flows was not watched
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -29,9 +29,10 @@ from nidsline.reading.hints import Hints
 from nidsline.reading.sources import Source
 from nidsline.reading.table import Table, tables
 from nidsline.terminal import counted, listed, marked, say
-lazy from nidsline.model import scoring
-lazy from nidsline.model.scoring import Scorer
-lazy from nidsline.model.trained import Model
+
+if TYPE_CHECKING:
+    from nidsline.model.scoring import Scorer
+    from nidsline.model.trained import Model
 
 OUT_OF_ORDER = "The records are far out of time order, so incidents may be missed. Give files instead."
 
@@ -169,6 +170,8 @@ class Search:
     def runs(self) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame | None]]:
         """Each run of records, with the model's scores."""
         if self.model:
+            from nidsline.model import scoring
+
             self.scorer = scoring.Scorer(
                 self.model, self.sources, self.explain, self.deployed, self.hints, True
             )

@@ -15,7 +15,6 @@ from nidsline.incidents.feedback import Feedback
 from nidsline.incidents.incident import MOST_TARGETS, SHOWN, Incident
 from nidsline.incidents.signals import ALERTS, BEHAVIOUR, CLASSIFIED, SERVICE, UNUSUAL, Signal
 from nidsline.reading.addresses import Network
-lazy from nidsline.features.counters import Counters  # Numba is slow to import
 
 RECENT_FLOWS = 500_000  # in which an incident looks for the flows that led up to it
 SPANS_BACK = 3
@@ -54,6 +53,8 @@ class Tracker:
     """Give it flows with their window features and, if there is a model, its `alert_columns`."""
 
     def __init__(self, local: Sequence[Network] = (), feedback: Feedback | None = None) -> None:
+        from nidsline.features.counters import Counters  # Numba is slow to import
+
         self.local, self.feedback = local, feedback or Feedback()
         self.use_baseline(None)
         self.incidents: dict[tuple[str, ...], Incident] = {}

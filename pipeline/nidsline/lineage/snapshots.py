@@ -8,9 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-lazy import polars as pl
+from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError
 from nidsline.files import atomic_write
@@ -20,6 +18,9 @@ from nidsline.project.dvc.cache import versioned_files
 from nidsline.project.dvc.status import stale_stages
 from nidsline.project.folder import Project, load_yaml
 from nidsline.project.git import git
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass
@@ -108,6 +109,8 @@ class Snapshot:
         return {out["path"]: name for name, stage in stages.items() for out in stage.get("outs", ())}
 
     def predictions(self, experiment: str) -> pl.DataFrame | None:
+        import polars as pl
+
         content = self._cached(self.project.predictions(experiment))
         return pl.read_parquet(io.BytesIO(content)) if content else None
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
-lazy import pyarrow.parquet as pq
 
 from nidsline.model.scoring import FRONT
 from nidsline.spreadsheets import escape_formulas
@@ -53,6 +52,8 @@ def holds_only_scores(path: Path) -> bool:
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    import pyarrow.parquet as pq
+
     first = next(frames)
     with pq.ParquetWriter(file, first.to_arrow().schema) as writer:
         for frame in chain([first], frames):

@@ -10,10 +10,6 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-lazy import prefect
-lazy from prefect.flows import load_flow_from_entrypoint
-lazy from prefect.schedules import Cron, Interval
-
 from nidsline.errors import UserError
 from nidsline.project.folder import SHIPPED, Project
 
@@ -22,6 +18,8 @@ SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 def load(project: Project, name: str) -> Any:
     """The flow `name` in `flows/<name>.py`."""
+    from prefect.flows import load_flow_from_entrypoint
+
     with _file(project, name) as path:
         return load_flow_from_entrypoint(f"{path}:{name}", use_placeholder_flow=False)
 
@@ -33,6 +31,8 @@ def deployments(project: Project) -> list[Any]:
 
 def serve(served: Sequence[Any]) -> None:
     """Run the deployments when they are due, one at a time, until stopped."""
+    import prefect
+
     for console in logging.getLogger().handlers:  # nothing else tells of a run that could not start
         console.setLevel(min(console.level, logging.ERROR))
     prefect.serve(*served, limit=1, print_starting_message=False)
@@ -52,6 +52,8 @@ def _file(project: Project, name: str) -> Iterator[Path]:
 
 def schedule(cron: str | None, interval: str | None, timezone: str) -> Any:
     """A Prefect schedule."""
+    from prefect.schedules import Cron, Interval
+
     if (cron is None) == (interval is None):
         raise UserError('Say when it runs, with either --cron "0 2 * * *" or --interval 6h.')
     try:

@@ -12,7 +12,6 @@ from distributed import Client
 from distributed.system import MEMORY_LIMIT
 from prefect.futures import PrefectWrappedFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-lazy from prefect_dask import DaskTaskRunner
 
 from nidsline.errors import UserError
 from nidsline.orchestration.jobs import Job, gpus
@@ -48,6 +47,8 @@ def choose(scheduler: str | None, jobs: int | None) -> tuple[TaskRunner[Any], Ca
     if scheduler is None:
         capacity = Capacity.here(jobs)
         return ThreadPoolTaskRunner(capacity.jobs), capacity
+
+    from prefect_dask import DaskTaskRunner
 
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)

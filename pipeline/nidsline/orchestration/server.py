@@ -10,11 +10,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-lazy from prefect.client.orchestration import get_client
-lazy from prefect.events.worker import EventsWorker
-lazy from prefect.logging.handlers import APILogWorker
-lazy from prefect.settings import PREFECT_API_URL, temporary_settings
-
 from nidsline.errors import UserError
 from nidsline.orchestration.processes import tethered
 from nidsline.project.folder import Project
@@ -62,6 +57,8 @@ def connected(project: Project, dashboard: bool = False, port: int = 0) -> Itera
 
 @contextmanager
 def _started(home: Path, dashboard: bool, port: int, inherited: list[int]) -> Iterator[str]:
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
     unfinished, log = home / "unfinished", home / "server.log"
     home.mkdir(exist_ok=True)
     if unfinished.exists() or not (home / "prefect.db").exists():
@@ -92,12 +89,17 @@ def _started(home: Path, dashboard: bool, port: int, inherited: list[int]) -> It
 
 
 def _health(seconds: float) -> Exception | None:
+    from prefect.client.orchestration import get_client
+
     with get_client(sync_client=True, httpx_settings={"timeout": seconds}) as client:
         return client.api_healthcheck()
 
 
 def _deliver() -> None:
     """Prefect sends logs and task states in the background, and would retry a stopped server at exit."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
     APILogWorker.drain_all()
     EventsWorker.drain_all()
 

@@ -14,11 +14,12 @@ from nidsline.orchestration import runners, tasks
 from nidsline.orchestration.jobs import Job
 from nidsline.project.folder import Project
 from nidsline.tuning.workers import ONE_THREAD
-lazy from nidsline.tuning.tuner import Tuner
 
 
 def fit_trials(project: Project, stage: Job, runner: TaskRunner[Any], capacity: runners.Capacity) -> None:
     """The stage tries again whatever fails here, and reports it."""
+    from nidsline.tuning.tuner import Tuner
+
     name = stage.name.partition("@")[2]
     variables = " ".join(f"{key}={value}" for key, value in ONE_THREAD.items())
 

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
-
-lazy from ruamel.yaml import YAML, YAMLError
+from typing import TYPE_CHECKING, Any, Self
 
 from nidsline.errors import UserError
 from nidsline.files import atomic_write, write_file
 from nidsline.locks import file_lock
-lazy from nidsline.project.settings import Params, parse
-lazy from nidsline.project.upgrade import upgrade
+
+if TYPE_CHECKING:
+    from nidsline.project.settings import Params
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries a new project's files from the repository's root. An editable install reads them there.
@@ -43,6 +42,8 @@ class Project:
     def restore(self) -> None:
         """Bring dvc.yaml up to date, and make what git does not carry: a link, and empty folders."""
         if _revision(self.root) < _revision(SHIPPED):
+            from nidsline.project.upgrade import upgrade
+
             upgrade(self)
         if EMPTY_SECTION.search(text := self.params_file.read_text(encoding="utf-8")):
             write_file(self.params_file, EMPTY_SECTION.sub(r"\1: {}", text))  # which DVC would take for null
@@ -155,11 +156,15 @@ class Project:
         return file_lock(self.scratch / "locks" / name.replace("/", "_"), name if wait else None)
 
     def params(self) -> Params:
+        from nidsline.project.settings import parse
+
         return parse(load_yaml(self.params_file.read_text(encoding="utf-8")))
 
     @contextmanager
     def edit(self) -> Iterator[dict[str, Any]]:
         """Change params.yaml and keep its comments. Nothing is written unless the result is valid."""
+        from nidsline.project.settings import parse
+
         self.params()
         document = load_yaml(self.params_file.read_text(encoding="utf-8"), comments=True)
         for section in SECTIONS:
@@ -184,6 +189,8 @@ def _revision(root: Path) -> int:
 
 
 def load_yaml(text: str, name: str = "params.yaml", comments: bool = False) -> Any:
+    from ruamel.yaml import YAML, YAMLError
+
     try:
         return YAML(typ="rt" if comments else "safe").load(text)
     except YAMLError as error:
@@ -193,6 +200,8 @@ def load_yaml(text: str, name: str = "params.yaml", comments: bool = False) -> A
 
 
 def dump_yaml(document: Any, aliases: bool = True) -> str:
+    from ruamel.yaml import YAML
+
     yaml, out = YAML(), io.StringIO()
     yaml.width = 110
     yaml.indent(sequence=4, offset=2)

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
-lazy from nidsline.formats import Format
+if TYPE_CHECKING:
+    from nidsline.formats import Format
 
 
 @dataclass(frozen=True)

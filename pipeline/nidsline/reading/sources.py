@@ -14,8 +14,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-lazy import pyarrow as pa
-
 from nidsline.errors import UserError
 
 CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -101,6 +99,8 @@ class Source:
                 stream = stack.enter_context(archive.open(self.member))
             for magic, codec in CODECS.items():
                 if stream.peek(4).startswith(magic):
+                    import pyarrow as pa
+
                     stream = stack.enter_context(io.BufferedReader(pa.CompressedInputStream(stream, codec)))
             for magic, opener in OPENERS.items():
                 if stream.peek(len(magic)).startswith(magic):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError
 from nidsline.files import read_json
@@ -13,8 +13,9 @@ from nidsline.lineage.steps import Lineage
 from nidsline.project.folder import Project, load_yaml
 from nidsline.registry import history
 from nidsline.registry.registry import Registry
-lazy from nidsline.model.trained import Model
-lazy from nidsline.registry.folders import load_folder
+
+if TYPE_CHECKING:
+    from nidsline.model.trained import Model
 
 
 def locate(name: str) -> tuple[Path, str | None]:
@@ -91,6 +92,8 @@ def _with_id(project: Project, id: str) -> tuple[Path, str | None]:
 
 def follow(name: str, trust_code: bool = False) -> Callable[[], Model]:
     """Gives the model that an experiment's name stands for by then. An id or a folder is read just once."""
+    from nidsline.registry.folders import load_folder
+
     loaded: dict[Any, Model] = {}
     project, fixed, lock = Project.nearest(), "@" in name or not _project_of(name), Lock()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nidsline.digests import file_digest
 from nidsline.errors import UserError
@@ -13,8 +13,9 @@ from nidsline.registry.registry import HELD_ROWS, REVIEW, Decision, Registry
 from nidsline.retraining.inbox import Arrival, arrivals
 from nidsline.retraining.policy import Policy
 from nidsline.terminal import say
-lazy from nidsline.retraining.batches import Batches  # slow to import, and most runs find nothing new
-lazy from nidsline.retraining.challenger import ChallengerRun
+
+if TYPE_CHECKING:
+    from nidsline.retraining.batches import Batches
 
 # A batch's state, by the outcome of the last decision about it.
 ACCEPTED = ("promoted", "kept")
@@ -45,6 +46,8 @@ class Retraining:
             step(self.receive_files)
             if not (new := self._undecided()):
                 return None
+            from nidsline.retraining.challenger import ChallengerRun
+
             steps = self._steps()
             challenge = ChallengerRun(self._open_batches(), self._batches(*ACCEPTED), new, self.policy)
             arrived = [self._batch(number) for number in new]
@@ -133,6 +136,8 @@ class Retraining:
         }
 
     def _open_batches(self, arriving: Sequence[Arrival] = ()) -> Batches:
+        from nidsline.retraining.batches import Batches  # slow to import, and most runs find nothing new
+
         return Batches(self.registry, self._steps(), arriving)
 
     def _batch(self, number: int) -> BatchStep:

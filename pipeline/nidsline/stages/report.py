@@ -16,8 +16,6 @@ from nidsline.project.folder import Project
 from nidsline.project.settings import Params
 from nidsline.project.stamps import stamps, unchanged
 from nidsline.report.results import DatasetResult, ExperimentResult, Json, RepeatResult, Results, TuningResult
-lazy from nidsline.experiments.papers import placements
-lazy from nidsline.report import site
 
 LAST_STATUS = "status.json"
 
@@ -58,6 +56,8 @@ def _rebuild(project: Project, force: bool = False) -> set[str]:
 
 def write(project: Project, stale: Collection[str] = ()) -> None:
     """Report on what has finished. `stale` names the stages that are out of date."""
+    from nidsline.report import site
+
     files = site.render(results(project, stale))
     with atomic_write(project.report) as index, atomic_folder(project.pages) as pages:
         for path, content in files.items():
@@ -70,6 +70,8 @@ def write(project: Project, stale: Collection[str] = ()) -> None:
 
 
 def results(project: Project, stale: Collection[str] = ()) -> Results:
+    from nidsline.experiments.papers import placements
+
     params = project.params()
     datasets = {name: _dataset(project, params, name, stale) for name in params.datasets | params.merges}
     repeats = [

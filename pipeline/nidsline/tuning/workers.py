@@ -12,13 +12,9 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
-lazy import joblib
-lazy import psutil
-
 from nidsline import process
 from nidsline.errors import UserError
 from nidsline.project.folder import Project
-lazy from nidsline.tuning import fits
 
 JOBS = "NIDSLINE_JOBS"
 BASE_MEMORY, MEMORY_PER_INPUT_BYTE = 800 << 20, 4
@@ -28,6 +24,9 @@ ONE_THREAD = dict.fromkeys((*THREADS, "POLARS_MAX_THREADS"), "1")
 
 def worker_count(input_bytes: int, gpu: bool) -> int:
     """One a core, as far as the free memory goes. A GPU takes one fit at a time."""
+    import joblib
+    import psutil
+
     if given := os.environ.get(JOBS):
         if not given.isdecimal() or not int(given):
             raise UserError(f"{JOBS} is '{given}'. Set it to a number of fits to make at once, or unset it.")
@@ -81,6 +80,8 @@ def _serve(project: Project, connection: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ.update(ONE_THREAD)  # before the libraries are imported
     process.tune()
+    from nidsline.tuning import fits
+
     with suppress(EOFError, BrokenPipeError):
         while True:
             connection.send(fits.make(project, connection.recv()))

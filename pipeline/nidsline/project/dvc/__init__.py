@@ -6,17 +6,15 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from importlib import import_module
 from pathlib import Path
-
-lazy from dvc.exceptions import DvcException
-lazy from dvc.lock import make_lock
-lazy from dvc.repo import Repo
-lazy from dvc.rwlock import rwlock
+from typing import TYPE_CHECKING
 
 from nidsline.errors import UserError, lack_of_room
 from nidsline.files import read_json
 from nidsline.project.folder import Project
+
+if TYPE_CHECKING:
+    from dvc.repo import Repo
 
 
 def environment() -> dict[str, str]:
@@ -26,6 +24,8 @@ def environment() -> dict[str, str]:
 
 
 def dvc_error() -> type[Exception]:
+    from dvc.exceptions import DvcException
+
     return DvcException
 
 
@@ -33,6 +33,8 @@ def _repair_rwlock(project: Project) -> None:
     """DVC rewrites its list of busy paths in place, and refuses to go on if that was cut short."""
     busy = project.root / ".dvc/tmp/rwlock"
     if _is_cut_short(busy):
+        from dvc.lock import make_lock
+
         with make_lock(f"{busy}.lock", wait=True):
             if _is_cut_short(busy):  # and not just being written
                 busy.unlink()
@@ -51,7 +53,8 @@ def _is_cut_short(path: Path) -> bool:
 @contextmanager
 def repository(project: Project, revision: str | None = None) -> Iterator[Repo]:
     """DVC within this process: silent, and patient with other runs. Its complaints become `UserError`."""
-    import_module("dvc")  # which sets its own level
+    from dvc.repo import Repo
+
     logging.getLogger("dvc").setLevel(logging.CRITICAL)
     _repair_rwlock(project)
     try:
@@ -77,5 +80,7 @@ def _check_lock_file(project: Project) -> None:
 def lock_paths(
     repo: Repo, read: Iterable[str] = (), write: Iterable[str] = ()
 ) -> AbstractContextManager[None]:
+    from dvc.rwlock import rwlock
+
     hardlink = repo.config["core"].get("hardlink_lock", False)
     return rwlock(repo.tmp_dir, repo.fs, " ".join(sys.argv), list(read), list(write), hardlink)

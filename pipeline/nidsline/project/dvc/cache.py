@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-lazy from dvc.repo import Repo
-lazy from dvc_data.hashfile.build import build
+from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError
 from nidsline.project.dvc import repository
 from nidsline.project.folder import Project
 from nidsline.terminal import say
+
+if TYPE_CHECKING:
+    from dvc.repo import Repo
 
 
 def versioned_files(repo: Repo) -> Any:
@@ -57,6 +57,8 @@ def check_out(repo: Repo, folder: Path) -> None:
 
 
 def _hashed(repo: Repo, folder: Path) -> Any:
+    from dvc_data.hashfile.build import build
+
     return build(repo.cache.local, str(folder), repo.fs, "md5", dry_run=True, ignore=repo.dvcignore)[2]
 
 

@@ -5,17 +5,15 @@ from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any
-
-lazy import networkx
-lazy from dvc.repo import Repo
-lazy from dvc.repo.reproduce import get_active_graph, plan_repro
-lazy from dvc.stage.cache import RunCacheNotFoundError
+from typing import TYPE_CHECKING, Any
 
 from nidsline.errors import UserError
 from nidsline.project.dvc import dvc_error, lock_paths, repository
 from nidsline.project.dvc.cache import check_out
 from nidsline.project.folder import Project
+
+if TYPE_CHECKING:
+    from dvc.repo import Repo
 
 type Protect = Callable[..., None]  # is given paths before they change
 
@@ -33,6 +31,9 @@ class Graph:
     """DVC's graph, walked as `dvc repro` walks it, but with the commands left for others to run."""
 
     def __init__(self, project: Project, repo: Repo, targets: Sequence[str], protect: Protect) -> None:
+        import networkx
+        from dvc.repo.reproduce import get_active_graph, plan_repro
+
         self._project, self._repo, self._protect = project, repo, protect
         with repo.lock:
             graph = get_active_graph(repo.index.graph)  # edges point upstream
@@ -61,6 +62,8 @@ class Graph:
 
     def start(self, name: str) -> bool:
         """Whether the stage is to be run. Its outputs may be in the run cache instead."""
+        from dvc.stage.cache import RunCacheNotFoundError
+
         if name == "report":  # it asks DVC what is stale
             self.write()
         with self._working_on(name) as stage:
@@ -88,6 +91,8 @@ class Graph:
 
     def blocked(self) -> set[str]:
         """The stages that follow one that failed."""
+        import networkx
+
         return {name for failed in self.failures for name in networkx.ancestors(self._graph, failed)}
 
     def write(self) -> None:

@@ -5,17 +5,15 @@ import re
 from collections.abc import Iterable
 from contextlib import chdir
 from dataclasses import dataclass
-from typing import Any
-
-lazy import networkx
-lazy from dvc.dependency import ParamsDependency
-lazy from dvc.lock import LockError
-lazy from dvc.repo import Repo
+from typing import TYPE_CHECKING, Any
 
 from nidsline.project import fingerprints
 from nidsline.project.dvc import lock_paths, repository
 from nidsline.project.folder import SECTIONS, Project, load_yaml
 from nidsline.project.stamps import Stamps, stamps
+
+if TYPE_CHECKING:
+    from dvc.repo import Repo
 
 REPORT_ENTRY = re.compile(rb"(?m)^  report:\n(    .*\n)*")
 SETTINGS_FILES = ("dvc.yaml", "params.yaml", ".dvcignore", ".dvc/config", ".dvc/config.local")
@@ -39,6 +37,8 @@ def stale_stages(project: Project, allow_missing: bool = False) -> set[str]:
 
 
 def status(project: Project, allow_missing: bool = False) -> Status:
+    import networkx
+
     fingerprints.write(project)  # which is all that their stage would do
     with chdir(project.root), repository(project) as repo, repo.lock:  # DVC names stages from here
         # Files are stamped before they are read, so that no edit is missed.
@@ -63,6 +63,8 @@ def _is_running(stage: Any) -> bool:
 
 def _is_busy(repo: Repo, paths: Iterable[str]) -> bool:
     """Whether another command is writing to any of them."""
+    from dvc.lock import LockError
+
     try:
         with lock_paths(repo, read=paths):
             return False
@@ -92,6 +94,8 @@ class _Changes:
         return any(self._of_input(dep, upstream) for dep in deps) or any(map(self._of_output, stage.outs))
 
     def _of_input(self, dep: Any, upstream: Iterable[Any]) -> bool:
+        from dvc.dependency import ParamsDependency
+
         if isinstance(dep, ParamsDependency):
             if dep.fs_path == self._params_file and dep.params and self._entries.keys() >= set(dep.params):
                 return dep.hash_info.value != {key: self._entries[key] for key in dep.params}
