@@ -5,176 +5,161 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nidsline import papers
-from nidsline.lineage.steps import CleanStep, Lineage
-from nidsline.report.results import Json
-from nidsline.report.wording import SCORES, extent, percent
+from nidsline.papers.paper import PublishedCell
+from nidsline.report import readings
+from nidsline.report.results import ExperimentResult
+from nidsline.report.wording import SCORES, assignments, decimal, extent, percent
 from nidsline.terminal import markdown_table
-from study import design, explanations, formatting, verdicts, versions
-from study.design import Section, Table
+from study import claims, design
+from study.design import Series
 from study.records import Records
 
-BOTH = ("accuracy", "macro_f1")
-BOOSTED = "`boosted`: accuracy / macro-F1"
+TITLES = dict(
+    zip(papers.NAMES, ("CBF-IDS", "ADFCNN-BiLSTM", "HRC", "Two-stage BiLSTM-CNN", "SPE-ACGAN"), strict=True)
+)
 
 
-def render(records: Records, incidents: Json) -> str:
-    runs = [run for record in records.values() for run in record.runs]
-    code = [*incidents["code"], *(entry for record in records.values() for entry in record.code)]
-    template = Path(__file__).with_name("results.md").read_text(encoding="utf-8")
-    return template.format(
-        code=versions.single(code),
-        versions=_versions(records),
-        papers=_papers(records),
-        wins=_wins(records),
-        cases=_cases(incidents["cases"]),
-        nsl_kdd=_nsl_kdd(records),
-        sections="\n\n".join(block for section in design.SECTIONS for block in _section(section, records)),
-        context=_context(incidents["context"]),
-        data=_data(records),
-        runs=len(runs),
-        hours=f"{sum(run['seconds'] for run in runs) / 3600:.1f}",
-    )
-
-
-def _papers(records: Records) -> str:
-    rows = []
-    for section in design.SECTIONS:
-        experiment = section.headlines[0].experiment
-        record, score = records[experiment.name], next(each for each in BOTH if each in experiment.published)
-        same_split = (
-            each.boosted
-            for each in section.headlines
-            if each.experiment.plan.dataset == experiment.plan.dataset
-        )
-        trees = records[next(filter(None, same_split)).name]
-        outcomes = Counter(verdicts.decide(claim, records).outcome for claim in section.claims)
-        rows.append(
-            [
-                f"[{section.title}](#{section.title.lower().replace(' ', '-')})",
-                formatting.rows(experiment, record),
-                SCORES[score],
-                formatting.published(experiment, score),
-                *(formatting.mean(each.values(score)) for each in (record, trees)),
-                *(outcomes[outcome] for outcome in verdicts.OUTCOMES),
-            ]
-        )
-    header = ["Paper", "Data", "Score", "Published", "Measured", "`boosted`", "Claims: held"]
-    return markdown_table([*header, *map(str.lower, verdicts.OUTCOMES[1:])], rows, 3)
-
-
-def _wins(records: Records) -> str:
-    """HRC is left out, as it answers before a row arrives."""
-    headlines = (headline for section in design.SECTIONS for headline in section.headlines)
-    wins = [
-        records[each.boosted.name].mean("macro_f1") > records[each.experiment.name].mean("macro_f1")
-        for each in headlines
-        if each.boosted and not each.experiment.plan.model.sequential
-    ]
+def render(records: Records) -> str:
+    hours = sum(each.details["run"]["train_cpu_seconds"] for each in records.values()) / 3600
+    sections = (block for paper in papers.NAMES for block in _paper(paper, records))
     return (
-        f"It has the higher macro-F1 in {sum(wins)} of {len(wins)} pairs of a paper and a dataset. "
-        "That leaves out HRC, which has the harder task of answering before a row arrives."
+        Path(__file__)
+        .with_name("results.md")
+        .read_text(encoding="utf-8")
+        .format(
+            experiments=len(records),
+            hours=f"{hours:.1f}",
+            summary=_summary(records),
+            data=_data(records),
+            official=_official(records),
+            papers="\n\n".join(sections),
+        )
     )
 
 
-def _cases(cases: list[Json]) -> str:
-    header = ["Case", "Baseline", "The attacker's rank among hosts", "Hosts medium or above", "Hosts listed"]
-    rows = (
-        [
-            each["case"],
-            "yes" if each["baseline"] else "no",
-            *(each[key] for key in ("attacker", "serious", "listed")),
-            "passed" if each["passed"] else "**failed**",
-        ]
-        for each in cases
-    )
-    return markdown_table([*header, "Check"], rows, 3)
+def _headlines(paper: str) -> list[Series]:
+    return [series for series in design.HEADLINES if series.paper == paper]
 
 
-def _context(tests: list[Json]) -> str:
-    columns = {key: SCORES[key] for key in ("detection_rate", "false_positive_rate")}
-    columns["detected_at_1_percent"] = "Detected at 1% false alarms"
-    rows = (
-        [
-            each["test"],
-            *(f"{percent(each['without'][key])} → {percent(each['with'][key])}" for key in columns),
-        ]
-        for each in tests
-    )
-    return markdown_table(["Tested on", *columns.values()], rows)
-
-
-def _nsl_kdd(records: Records) -> str:
-    scores = (*BOTH, "detection_rate", "false_positive_rate")
-    rows = (
-        [
-            f"`{options}`",
-            *formatting.scores(records[each.name], *scores),
-            formatting.seconds(records[each.name]),
-            formatting.published(each),
-        ]
-        for options, each in design.NSL_KDD.items()
-    )
+def _summary(records: Records) -> str:
+    rows = []
+    for paper in papers.NAMES:
+        verdicts = Counter(claim.verdict for claim in claims.of(paper, records))
+        pairs = [(records[s.name("boosted")], records[s.name(s.headline.variant)]) for s in _headlines(paper)]
+        wins = sum(trees.metrics["macro_f1"] > own.metrics["macro_f1"] for trees, own in pairs)
+        counts = (verdicts[verdict] for verdict in (claims.HELD, claims.NOISE, claims.FAILED))
+        link = f"[{TITLES[paper]}](#{TITLES[paper].lower().replace(' ', '-')})"
+        rows.append([link, *counts, f"{wins} of {len(pairs)}"])
     return markdown_table(
-        ["Options", *map(SCORES.__getitem__, scores), "Training", "Published accuracy"], rows
+        [
+            "Paper",
+            "Claims that held",
+            "Within noise",
+            "Did not hold",
+            "Runs where `boosted` has the higher macro-F1",
+        ],
+        rows,
     )
 
 
 def _data(records: Records) -> str:
-    steps = {step.name: step for record in records.values() for step in record.lineage.all(CleanStep)}
-    rows = ([f"`{name}`", extent(Lineage([steps[name]]))] for name in design.DATASETS)
-    return markdown_table(["Folder", "What it held"], rows, 2)
+    lineages = {each.dataset: each.lineage for each in records.values()}
+    return markdown_table(
+        ["Folder", "What it held"], ([f"`{name}`", extent(lineages[name])] for name in design.DATASETS), 2
+    )
 
 
-def _versions(records: Records) -> str:
-    found = {pair for record in records.values() for pair in record.lineage.training.versions.items()}
-    ordered = sorted(found, key=lambda pair: (pair[0] != "nidsline", pair))
-    return ", ".join(map(" ".join, ordered))
+def _official(records: Records) -> str:
+    rows = (
+        [
+            f"`{assignments({'model': 'boosted'} | settings)}`",
+            *(percent(records[name].metrics[key]) for key in SCORES),
+            _seconds(records[name]),
+        ]
+        for name, settings in design.OFFICIAL.items()
+    )
+    return markdown_table(["Settings", *SCORES.values(), "Training"], rows)
 
 
-def _section(section: Section, records: Records) -> Iterator[str]:
-    paper = papers.load(section.paper)
-    yield f"## {section.title}"
-    yield f"{paper.citation}. {paper.summary} {section.note}"
-    claims = []
-    for claim in section.claims:
-        outcome, measured, reason = verdicts.decide(claim, records)
-        shown = f"**{outcome}**" if outcome == verdicts.FAILED else outcome
-        claims.append([claim.text, f"{shown}: {reason}" if reason else shown, measured])
-    yield markdown_table(["Claim", "Verdict", "Measured (gap, and margin)"], claims, 3)
-    for table in section.tables:
-        yield from _table(table, records)
-    yield "**Beside `boosted`.**"
-    yield _headlines(section, records)
-    if explain := explanations.BY_PAPER.get(section.paper):
-        yield from explain(section, records)
+def _size(experiment: ExperimentResult) -> int:
+    return sum(sum(part.values()) for part in experiment.lineage.split.classes.values())
 
 
-def _headlines(section: Section, records: Records) -> str:
+def _seconds(experiment: ExperimentResult) -> str:
+    seconds = experiment.details["run"]["train_cpu_seconds"]
+    return f"{seconds:,.{int(seconds < 10)}f} s"
+
+
+def _paper(name: str, records: Records) -> Iterator[str]:
+    paper = papers.load(name)
+    yield f"## {TITLES[name]}"
+    yield f"{paper.citation}. {paper.summary}"
+    yield markdown_table(
+        ["Claim", "Verdict", "Measured"],
+        ((c.text, c.verdict, c.evidence) for c in claims.of(name, records)),
+        3,
+    )
+    yield claims.CAVEATS[name]
     rows = []
-    for headline in section.headlines:
-        experiment, own = headline.experiment, records[headline.experiment.name]
-        trees = headline.boosted and records[headline.boosted.name]
+    first = [design.PAPER_RECIPE] if name == design.PAPER_RECIPE.paper else []
+    for series in first + _headlines(name):
+        own, trees = records[series.name(series.headline.variant)], records.get(series.name("boosted"))
+        protocol = f"`{series.protocol}`" + (", `paper` recipe" if series.recipe == "paper" else "")
+        published = series.published("accuracy") or series.published("f1")
+        kind = "" if series.published("accuracy") else " F1"
         rows.append(
             [
-                formatting.rows(experiment, own),
-                f"`{experiment.plan.recipe}`",
-                *formatting.scores(own, *BOTH, "false_positive_rate"),
-                formatting.seconds(own),
-                " / ".join(percent(trees.mean(score)) for score in BOTH) if trees else "",
+                f"{series.title}, {_size(own):,} rows",
+                protocol,
+                f"{published:.2f}{kind}" if published and series.protocol != "strict" else "",
+                *(percent(own.metrics[key]) for key in ("accuracy", "macro_f1", "false_positive_rate")),
+                _seconds(own),
+                " / ".join(percent(trees.metrics[key]) for key in ("accuracy", "macro_f1")) if trees else "",
+                _seconds(trees) if trees else "",
             ]
         )
-    return markdown_table(
-        ["Data", "Recipe", "Accuracy", "Macro-F1", "False alarms", "Training", BOOSTED], rows, 2
-    )
+    header = ["Data", "Protocol", "Published", "Accuracy", "Macro-F1", "False alarms", "Training"]
+    yield markdown_table([*header, "`boosted`: accuracy / macro-F1", "Its training"], rows, 2)
+    for series, tables in design.TABLES.items():
+        for table in tables * (series.paper == name):
+            yield from _printed(series, table, records)
 
 
-def _table(table: Table, records: Records) -> Iterator[str]:
-    first, *_ = table.rows.values()
-    yield f"**{table.title}**, on {formatting.rows(first, records[first.name])}. {table.note}".strip()
-    yield markdown_table(
-        ["", f"Published {'accuracy' if table.published == 'accuracy' else 'F1'}", "Accuracy", "Macro-F1"],
-        (
-            [name, formatting.published(each, table.published), *formatting.scores(records[each.name], *BOTH)]
-            for name, each in table.rows.items()
-        ),
-    )
+def _printed(series: Series, name: str, records: Records) -> Iterator[str]:
+    """One of the paper's tables. A column that the data cannot fill is left out."""
+    paper, grid = papers.load(series.paper), series.grid(name)
+    table = paper.tables[name]
+
+    def experiment(cell: PublishedCell) -> ExperimentResult:
+        return records[series.name(cell.run.variant)]
+
+    def value(cell: PublishedCell | None) -> float | None:
+        return readings.read(readings.of_experiment(experiment(cell)), cell.score, cell.of) if cell else None
+
+    def shown(cell: PublishedCell | None) -> str:
+        measured = percent(value(cell)) if table.unit == "%" else decimal(value(cell), 3)
+        if cell is None:
+            return ""
+        return f"{measured} ({cell.published})" if cell.published else measured
+
+    filled = [
+        at
+        for at, column in enumerate(zip(*grid.rows.values(), strict=True))
+        if {*map(value, column)} != {None}
+    ]
+    by_run = all(len({cell.run for cell in cells if cell}) == 1 for cells in grid.rows.values())
+    by_run &= len({cell.run for cell in grid.cells}) > 1
+    macro = by_run and not any(cell.of == "macro" for cell in grid.cells)
+    rows = []
+    for heading, cells in grid.rows.items():
+        first = experiment(next(filter(None, cells)))
+        more = [percent(first.metrics["macro_f1"])] if macro else []
+        more += [_seconds(first)] if by_run else []
+        rows.append([heading, *(shown(cells[at]) for at in filled), *more])
+    source = f" In brackets: {grid.source}, on {paper.datasets[grid.dataset].title}." if grid.source else ""
+    cap = ", capped to keep the study short" if series.max_rows else ""
+    yield f"### {table.title}: {series.title}"
+    data = f"{_size(first):,} rows of {series.title}{cap}, under `{series.protocol}`."
+    yield f"{data}{source} {table.note}".strip()
+    added = [heading for heading, wanted in (("macro-F1", macro), ("training", by_run)) if wanted]
+    yield markdown_table(["", *(table.columns[at] for at in filled), *added], rows)
