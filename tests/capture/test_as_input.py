@@ -65,6 +65,7 @@ def test_a_capture_with_no_flow_is_an_error(folder):
         nidsline.load(folder / "model").score(folder / "none.pcap")
 
 
+@pytest.mark.slow
 def test_a_labelled_capture_trains_is_traced_to_its_packet_and_is_retrained_from(empty, folder, tmp_path):
     found = json.loads(empty.nids("inspect", folder / "rotated", "--json").stdout)
     assert (found["rows"], found["packets"]["in"]) == (len(FLOWS), len(PACKETS))

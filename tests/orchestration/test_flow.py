@@ -129,6 +129,7 @@ def test_a_papers_flow_runs_what_the_project_has_of_it(trained, server):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_nothing_outlives_the_command_or_listens_beyond_loopback(empty, tmp_path, ending, request):
     if ending == signal.SIGINT:
         request.getfixturevalue("server")

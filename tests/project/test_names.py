@@ -94,6 +94,7 @@ def test_a_committed_model_is_found_after_it_was_trained_anew(office, tmp_path):
     assert "No model of this project" in office.nids("lineage", "odd@00000000", ok=False).stderr
 
 
+@pytest.mark.slow
 def test_an_own_network_scores_as_trained_and_runs_elsewhere_only_on_request(trained, empty, tmp_path):
     marker, traffic = tmp_path / "ran", trained.root / "data/raw/kdd/KDDTest+.txt"
     (trained.root / "mine.py").write_text(NETWORK.format(marker=str(marker), sign=""))

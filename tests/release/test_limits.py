@@ -100,6 +100,7 @@ def test_labels_and_classes(tmp_path):
         classes(MAX_LABELS + 2)
 
 
+@pytest.mark.slow
 def test_the_values_of_a_category(every_stage, tmp_path):
     values = ["common"] * MAX_VALUES + [f"v{n}" for n in range(MAX_VALUES)]
     table = pl.DataFrame({"User Agent": values}).with_columns(x=pl.int_range(pl.len()) % 7, y=pl.lit("bad"))

@@ -38,6 +38,7 @@ def keep_only(project, runs):
 
 
 @pytest.mark.parametrize("name", papers.NAMES)
+@pytest.mark.slow
 def test_each_table_is_measured_and_kept_apart_from_the_published(name, tmp_path):
     project, paper = Project(Workspace.create(tmp_path / "project").root), papers.load(name)
     add(project, name, settings={"epochs": 1} | QUICK[name])

@@ -98,6 +98,7 @@ def test_a_rule_releases_just_its_rows(office, retraining, tmp_path):
     assert retraining.run()["batches"] == [2]
 
 
+@pytest.mark.slow
 def test_a_batch_keeps_the_table_that_labelled_it(office, tmp_path):
     incident = logs.write(tmp_path / "incident.log", logs.attacked(logs.office(seed=2), 200, "10.0.9.9"))
     scan, bot = logs.rules(tmp_path / "scan.csv", "Scan", "10.0.9.9"), logs.rules(tmp_path / "bot.csv", "Bot")

@@ -16,6 +16,7 @@ runpy.run_path("gpu.py", run_name="__main__")
 """
 
 
+@pytest.mark.slow
 def test_it_needs_only_torch_and_passes_on_the_cpu():
     names = ["two-stage", "cnn-wdlstm", "acgan"]
     done = run(sys.executable, "-c", ALONE, "--device", "cpu", "--steps", "2", *names, cwd=BENCHMARKS)

@@ -69,6 +69,7 @@ def test_shuffling_the_test_labels_changes_no_trial(tuned, tuned_once):
     assert after["accuracy"] < before["accuracy"] - 0.2
 
 
+@pytest.mark.slow
 def test_two_workers_that_are_killed_and_resumed_give_the_same_result(tuned, tuned_once, monkeypatch):
     monkeypatch.setenv("NIDSLINE_JOBS", "2")
     shutil.rmtree(trials := Project(tuned.root).trials("trees"))
@@ -83,6 +84,7 @@ def test_two_workers_that_are_killed_and_resumed_give_the_same_result(tuned, tun
     assert tuned.json(RESULT) == tuned_once.json(RESULT)
 
 
+@pytest.mark.slow
 def test_a_plug_ins_options_are_tuned_from_a_notebook(trained, monkeypatch):
     monkeypatch.setenv("NIDSLINE_JOBS", "1")
     (trained.root / "mine.py").write_text(LOSS)
